@@ -1,0 +1,22 @@
+"""Interlock passes robot motion that is authorised and collision-free, and brakes short of the rest."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from interlock.errors import InputError as InputError
+    from interlock.robot.model import Robot as Robot
+
+# Names load on first use, so that `interlock --help` and `interlock verify` start quickly.
+_HOMES = {
+    "InputError": "errors",
+    "Robot": "robot.model",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'interlock' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"interlock.{_HOMES[name]}"), name)
+    return value

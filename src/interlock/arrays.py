@@ -1,0 +1,39 @@
+"""Array types, and the checks that arrays from users go through."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from interlock.errors import InputError
+
+Array = NDArray[np.float64]
+
+
+def finite(value: ArrayLike, name: str, *shape: int | None) -> Array:
+    """Return `value` as finite floats of the given shape, in which None is any size but zero."""
+    wanted = "(" + ", ".join("n" if size is None else str(size) for size in shape) + ")"
+    try:
+        array = np.asarray(value, dtype=np.float64, order="C")
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be numbers of shape {wanted}") from None
+    fits = array.ndim == len(shape) and all(
+        have > 0 if size is None else have == size
+        for have, size in zip(array.shape, shape, strict=True)
+    )
+    if not fits:
+        raise InputError(f"{name} must have shape {wanted}, not {array.shape}")
+    if not np.isfinite(array).all():
+        index = np.argwhere(~np.isfinite(array))[0].tolist()
+        raise InputError(f"{name} must be finite, but holds {array[tuple(index)]} at {index}")
+    return array
+
+
+def rigid(value: ArrayLike, name: str) -> Array:
+    """Return `value` as a 4×4 rigid transform."""
+    pose = finite(value, name, 4, 4)
+    rotation = pose[:3, :3]
+    skew = np.abs(rotation.T @ rotation - np.eye(3)).max()
+    if skew > 1e-3 or np.linalg.det(rotation) < 0 or np.abs(pose[3] - (0, 0, 0, 1)).max() > 1e-9:
+        raise InputError(
+            f"{name} must be a rigid transform: a rotation, with the translation in the last column"
+        )
+    return pose

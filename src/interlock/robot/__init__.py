@@ -1,0 +1,1 @@
+"""Robots: their kinematics, limits and convex parts."""

@@ -1,0 +1,78 @@
+"""A robot, as every other part of Interlock sees it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+
+from interlock.arrays import Array
+
+
+class JointKind(StrEnum):
+    FIXED = "fixed"
+    REVOLUTE = "revolute"
+    PRISMATIC = "prismatic"
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A frame, and the joint that carries it.
+
+    Its pose is `parent @ origin @ move(axis, multiplier * q[index] + offset)`.
+    """
+
+    name: str
+    parent: int = -1
+    """Index into `Robot.links`, lower than this link's own; -1 for a root."""
+    origin: Array = field(default_factory=lambda: np.eye(4))
+    kind: JointKind = JointKind.FIXED
+    joint: str = ""
+    axis: Array = field(default_factory=lambda: np.array([0.0, 0.0, 1.0]))
+    """A unit vector in this link's frame."""
+    index: int = -1
+    """The entry of `Robot.joint_names` that drives the joint; -1 if it is fixed."""
+    multiplier: float = 1.0
+    offset: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One convex piece of a link or payload. Pieces of the same thing share its name."""
+
+    name: str
+    link: str
+    vertices: Array
+    """(n, 3) metres, in the link's frame."""
+
+
+@dataclass(frozen=True, eq=False)
+class Gripper:
+    """The joint that opens and closes, and the links that may touch."""
+
+    joint: str
+    hand: str
+    """The link that carries a payload."""
+    fingers: tuple[str, ...]
+    open: float
+    closed: float
+
+
+@dataclass(frozen=True, eq=False)
+class Robot:
+    """Kinematics, limits and collision geometry. Arrays follow the order of `joint_names`."""
+
+    name: str
+    joint_names: tuple[str, ...]
+    links: tuple[Link, ...]
+    parts: tuple[Part, ...]
+    lower: Array
+    """-inf for a continuous joint."""
+    upper: Array
+    max_velocity: Array
+    max_acceleration: Array
+    home: Array
+    self_pairs: tuple[tuple[str, str], ...] = ()
+    """The pairs of links that are checked against each other."""
+    skipped_pairs: tuple[tuple[str, str, str], ...] = ()
+    """Every other pair of links that can move relative to each other, with the reason."""
+    grippers: tuple[Gripper, ...] = ()

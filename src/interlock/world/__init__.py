@@ -1,0 +1,1 @@
+"""What is known about the space around the robot."""
