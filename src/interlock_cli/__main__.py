@@ -1,0 +1,5 @@
+"""Lets `python -m interlock_cli` stand for `interlock`."""
+
+from interlock_cli.main import main
+
+main()
