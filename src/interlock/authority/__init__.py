@@ -1,0 +1,1 @@
+"""Who may move the robot, and the proof of it."""

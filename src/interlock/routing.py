@@ -1,0 +1,43 @@
+"""Who takes which records. `Pipeline` and the ROS graph are both wired from this table."""
+
+from interlock import records as r
+from interlock.records import Record, Role
+
+TICK = 0.02
+"""Seconds between a node's ticks."""
+
+CLIENT, KERNEL, GATE, HAL = Role.CLIENT, Role.KERNEL, Role.GATE, Role.HAL
+BRIDGE, EVIDENCE, PLANT = Role.BRIDGE, Role.EVIDENCE, Role.PLANT
+
+# class: (senders, receivers). World updates reach the record inside the kernel's inputs.
+ROUTES: dict[type[Record], tuple[tuple[Role, ...], tuple[Role, ...]]] = {
+    r.Request: ((CLIENT,), (GATE, EVIDENCE)),
+    r.Approval: ((CLIENT,), (GATE, EVIDENCE)),
+    r.Reply: ((GATE,), (CLIENT, EVIDENCE)),
+    r.GateStatus: ((GATE,), (HAL, KERNEL, CLIENT, EVIDENCE)),
+    r.Chunk: ((CLIENT,), (KERNEL, EVIDENCE)),
+    r.Certificate: ((KERNEL,), (GATE, EVIDENCE)),
+    r.Permit: ((GATE,), (HAL, EVIDENCE)),
+    r.Trajectory: ((HAL,), (PLANT,)),
+    r.HalStatus: ((HAL,), (KERNEL, GATE, CLIENT, EVIDENCE)),
+    r.Receipt: ((KERNEL,), (CLIENT, EVIDENCE)),
+    r.Stop: ((KERNEL,), (EVIDENCE,)),
+    r.Refusal: ((KERNEL, GATE, HAL, BRIDGE), (KERNEL, CLIENT, EVIDENCE)),
+    r.JointState: ((PLANT,), (HAL, BRIDGE)),
+    r.DepthFrame: ((PLANT,), (BRIDGE,)),
+    r.Cloud: ((PLANT,), (BRIDGE,)),
+    r.Tree: ((PLANT,), (BRIDGE,)),
+    r.WorldUpdate: ((BRIDGE,), (KERNEL,)),
+    r.WorldRequest: ((KERNEL,), (BRIDGE,)),
+    r.Payload: ((KERNEL,), (BRIDGE, EVIDENCE)),
+    r.KernelInput: ((KERNEL,), (EVIDENCE,)),
+    r.RecorderHealth: ((EVIDENCE,), (GATE,)),
+}
+
+
+def inputs(role: Role) -> tuple[type[Record], ...]:
+    return tuple(kind for kind, (_, receivers) in ROUTES.items() if role in receivers)
+
+
+def outputs(role: Role) -> tuple[type[Record], ...]:
+    return tuple(kind for kind, (senders, _) in ROUTES.items() if role in senders)
