@@ -1,0 +1,16 @@
+# After `make setup`, `source setup.bash` gives `interlock`, `python` and the workspace's packages.
+
+_interlock=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+if [ -f "$_interlock/install/setup.bash" ]; then
+  source "$_interlock/install/setup.bash"
+  source "$_interlock/.venv/bin/activate"
+  # `src` comes first, so that edits need no build. The venv's packages are named too, because a
+  # ROS install's `ros2 launch` reads the scene with the system's Python.
+  _packages=$(echo "$_interlock"/.venv/lib/python3*/site-packages)
+  export PYTHONPATH="$_interlock/src:$_packages${PYTHONPATH:+:$PYTHONPATH}"
+  unset _interlock _packages
+else
+  echo "Run 'make setup' in $_interlock first." >&2
+  unset _interlock
+  return 1
+fi

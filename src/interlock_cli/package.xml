@@ -1,0 +1,20 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>interlock_cli</name>
+  <version>0.1.0</version>
+  <description>The interlock command</description>
+  <maintainer email="maintainers@interlock.invalid">Interlock maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <buildtool_depend>ament_cmake</buildtool_depend>
+  <buildtool_depend>ament_cmake_python</buildtool_depend>
+  <exec_depend>interlock</exec_depend>
+  <exec_depend>interlock_ros</exec_depend>
+  <exec_depend>interlock_sim</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-typer</exec_depend>
+
+  <export>
+    <build_type>ament_cmake</build_type>
+  </export>
+</package>

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.20)
+project(interlock_ros NONE)
+
+find_package(ament_cmake REQUIRED)
+
+ament_python_install_package(${PROJECT_NAME} PACKAGE_DIR . SKIP_COMPILE)
+install(DIRECTORY ../../launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+ament_package()
