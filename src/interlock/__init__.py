@@ -4,11 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from interlock.config.scene import load_scene as load_scene
     from interlock.errors import InputError as InputError
+    from interlock.robot.load import load_robot as load_robot
     from interlock.robot.model import Robot as Robot
 
 # Names load on first use, so that `interlock --help` and `interlock verify` start quickly.
 _HOMES = {
+    "load_robot": "robot.load",
+    "load_scene": "config.scene",
     "InputError": "errors",
     "Robot": "robot.model",
 }

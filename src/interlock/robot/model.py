@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 
 import numpy as np
 
@@ -57,6 +58,16 @@ class Gripper:
     closed: float
 
 
+@dataclass(frozen=True)
+class Tracking:
+    """How far any point of a link may leave its commanded path: `at_rest + per_speed * speed`."""
+
+    at_rest: float = 0.001
+    """Metres."""
+    per_speed: float = 0.01
+    """Metres for each m/s of the link's speed."""
+
+
 @dataclass(frozen=True, eq=False)
 class Robot:
     """Kinematics, limits and collision geometry. Arrays follow the order of `joint_names`."""
@@ -76,3 +87,6 @@ class Robot:
     skipped_pairs: tuple[tuple[str, str, str], ...] = ()
     """Every other pair of links that can move relative to each other, with the reason."""
     grippers: tuple[Gripper, ...] = ()
+    tracking: Tracking = field(default_factory=Tracking)
+    description: Path | None = None
+    """The URDF, xacro or MJCF that the robot came from, mounts and tools apart."""

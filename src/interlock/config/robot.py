@@ -1,0 +1,107 @@
+"""The robot file: a description, and what descriptions leave out."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+
+from interlock.config.reading import Section
+from interlock.config.values import (
+    Location,
+    Name,
+    NonNegative,
+    Number,
+    Pose,
+    Positive,
+    Solid,
+    folder_of,
+)
+from interlock.files import find, shipped
+from interlock.robot.model import Tracking
+
+
+def _found(name: str, info: ValidationInfo) -> str:
+    return name if name in shipped("robots") else str(find(name, "robots", folder_of(info)))
+
+
+RobotName = Annotated[str, AfterValidator(_found)]
+"""A shipped robot's name, or the path of a robot file or description."""
+XacroValue = Annotated[str, BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool) else v)]
+
+
+class JointSettings(Section):
+    """Radians or metres, and seconds. What is left out comes from the description."""
+
+    lower: Number | None = None
+    upper: Number | None = None
+    max_velocity: Positive | None = None
+    max_acceleration: Positive | None = None
+    home: Number | None = None
+    locked: Number | None = None
+    """Fixes the joint at this position, which takes it out of `joint_names`."""
+
+
+class GripperSettings(Section):
+    joint: Name
+    hand: Name
+    fingers: tuple[Name, ...] = Field(min_length=1)
+    open: Number
+    closed: Number
+
+    @model_validator(mode="after")
+    def _moves(self) -> Self:
+        if self.open == self.closed:
+            raise ValueError("open and closed should differ")
+        return self
+
+
+class Tool(Solid):
+    """A rigid solid fixed to a link. It becomes a link of its own."""
+
+    name: Name
+    link: Name
+
+
+class Mount(Section):
+    """Another robot fixed to this one: a gripper on a flange, or one arm of a pair."""
+
+    robot: RobotName
+    prefix: str = ""
+    """Goes before each of its link and joint names."""
+    link: Name | None = None
+    """What it is fixed to; the base frame if left out."""
+    pose: Pose = Pose()
+
+
+class TrackingSettings(Section):
+    at_rest: Annotated[NonNegative, Field(le=0.1)] = Tracking.at_rest
+    per_speed: Annotated[NonNegative, Field(le=1.0)] = Tracking.per_speed
+
+
+class RobotFile(Section):
+    name: Name | None = None
+    description: Location | None = None
+    """URDF, xacro or MJCF."""
+    srdf: Location | None = None
+    xacro_args: dict[str, XacroValue] = Field(default_factory=dict)
+    packages: dict[str, Location] = Field(default_factory=dict)
+    """The folders of packages that are not on the ROS search path."""
+    joints: dict[str, JointSettings] = Field(default_factory=dict)
+    grippers: tuple[GripperSettings, ...] = ()
+    tools: tuple[Tool, ...] = ()
+    mounts: tuple[Mount, ...] = ()
+    split: tuple[Name, ...] | None = None
+    """The links whose meshes are split into convex parts. By default, the clearly concave ones."""
+    skip_pairs: tuple[tuple[Name, Name], ...] = ()
+    """Pairs of links that may touch."""
+    tracking: TrackingSettings | None = None
+
+    @model_validator(mode="after")
+    def _has_links(self) -> Self:
+        if not (self.description or self.mounts):
+            raise ValueError("description: missing; give the path of a URDF, xacro or MJCF file")
+        return self
+
+    @property
+    def package_folders(self) -> dict[str, Path]:
+        return {name: Path(folder) for name, folder in self.packages.items()}

@@ -1,0 +1,39 @@
+"""Reading users' files, and finding the ones that ship with Interlock."""
+
+from pathlib import Path
+
+from interlock.errors import InputError
+
+
+def read_limited(path: Path, limit: int) -> bytes:
+    """Return the content of a regular file of at most `limit` bytes."""
+    try:
+        if not path.is_file():
+            raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
+        if path.stat().st_size > limit:
+            raise InputError(f"{path}: larger than the limit of {limit / 1e6:g} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def shipped(folder: str) -> dict[str, Path]:
+    """The YAML files in the shipped folder `robots` or `scenes`, by name."""
+    found = (Path(__file__).parent / "shipped" / folder).glob("*.yaml")
+    return {path.stem: path for path in sorted(found)}
+
+
+def find(name_or_path: str | Path, folder: str, relative_to: Path = Path()) -> Path:
+    """Return the shipped file of this name, or else the file at this path."""
+    choices = shipped(folder)
+    if isinstance(name_or_path, str) and name_or_path in choices:
+        return choices[name_or_path]
+    path = relative_to / Path(name_or_path).expanduser()
+    try:
+        if path.is_file():
+            return path.absolute()
+    except OSError as error:
+        raise InputError(f"{str(path)!r:.200}: {error.strerror}") from None
+    raise InputError(
+        f"{str(path)!r} is neither a file nor one of the shipped {folder}: {', '.join(choices)}"
+    )

@@ -1,0 +1,81 @@
+"""Loads a robot from a shipped name, a robot file or a bare description."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from interlock.config.reading import blame, choose, read_yaml, validate
+from interlock.config.robot import RobotFile
+from interlock.errors import InputError
+from interlock.files import find, read_limited
+from interlock.robot.addresses import Finder
+from interlock.robot.assembly import Assembly
+from interlock.robot.build import build
+from interlock.robot.description import Description
+from interlock.robot.model import Robot
+from interlock.robot.pairs import with_pairs
+from interlock.robot.solids import convex_pieces
+from interlock.robot.urdf import parse_xml, read_srdf, read_urdf
+
+MAX_DESCRIPTION_BYTES = 16_000_000
+MAX_LINKS = 500
+MAX_MOUNT_DEPTH = 4
+
+
+def load_robot(name_or_path: str | Path) -> Robot:
+    """Load a shipped robot, or the path of a robot file, URDF, xacro or MJCF."""
+    path = find(name_or_path, "robots")
+    assembly = _assemble(path, depth=0)
+    with blame(path):
+        return with_pairs(build(assembly), assembly.permitted, assembly.excluded)
+
+
+def _assemble(path: Path, depth: int) -> Assembly:
+    if depth > MAX_MOUNT_DEPTH:
+        raise InputError(f"mounts are nested more than {MAX_MOUNT_DEPTH} deep")
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return _described(path, RobotFile(description=str(path)))
+    file = validate(RobotFile, read_yaml(path), path)
+    finder = Finder(path.parent, file.package_folders)
+    with blame(path):
+        assembly = Assembly(path.stem)
+        if file.description:
+            with blame("description"):
+                assembly = _described(finder(file.description), file)
+        with blame("split"):
+            for link in file.split or ():
+                choose("link", link, assembly.bodies)
+        if file.srdf:
+            with blame("srdf"):
+                assembly.excluded += read_srdf(_read(finder(file.srdf)))
+        assembly.configure(file, lambda name: _assemble(find(name, "robots"), depth + 1))
+        _check_links(len(assembly.bodies))
+    return replace(assembly, name=file.name or assembly.name)
+
+
+def _described(path: Path, file: RobotFile) -> Assembly:
+    finder = Finder(path.parent, file.package_folders)
+    content = _read(path)
+    with blame(path):
+        description = _parse(path, content, file, finder)
+        _check_links(len(description.bodies))
+        assembly = Assembly(description.name, path, excluded=list(description.excluded))
+        for body in description.bodies:
+            split = None if file.split is None else body.name in file.split
+            with blame(f"link {body.name!r}"):
+                pieces = [p for shape in body.shapes for p in convex_pieces(shape, finder, split)]
+            assembly.add(body, pieces)
+    return assembly
+
+
+def _parse(path: Path, content: bytes, file: RobotFile, finder: Finder) -> Description:
+    parse_xml(content)
+    return read_urdf(content)
+
+
+def _read(path: Path) -> bytes:
+    return read_limited(path, MAX_DESCRIPTION_BYTES)
+
+
+def _check_links(count: int) -> None:
+    if count > MAX_LINKS:
+        raise InputError(f"has {count} links, and the limit is {MAX_LINKS}")
