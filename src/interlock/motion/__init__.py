@@ -1,0 +1,1 @@
+"""Shaping chunks into motions, and running along them."""

@@ -1,0 +1,117 @@
+"""Running along a motion: braking, resuming and the lease are this one mechanism."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from interlock.arrays import Array
+from interlock.motion.limits import (
+    FOLLOWING,
+    STEP,
+    acceleration_limits,
+    elapsed,
+    rate_budget,
+)
+from interlock.motion.motion import Motion
+from interlock.motion.spline import Spline, subdivide
+from interlock.robot.model import Robot
+
+_JOIN = 1e-6
+"""Radians or metres, and the same a second, within which two motions are the same."""
+_HARDER = 1.04
+"""Braking may be this much harder than planned, rather than overrun by a rounding error."""
+
+
+@dataclass(frozen=True, eq=False)
+class Run(Spline):
+    """One lease of motion and a braking tail: the points for the controller, timed from 0."""
+
+    places: Array
+    """The cursor at each point. The last is where it comes to rest."""
+    rates: Array
+
+    def cursor(self, time: float) -> tuple[float, float]:
+        """The place and the rate, `time` seconds in."""
+        if time >= self.times[-1]:
+            return float(self.places[-1]), 0.0
+        index = max(int(self.times.searchsorted(time, "right")) - 1, 0)
+        since = max(time - self.times[index], 0.0)
+        rate = float(np.interp(time, self.times, self.rates))
+        return float(self.places[index] + since * (self.rates[index] + rate) / 2), rate
+
+
+class Follower:
+    """Moves a cursor along one motion at a rate from 0 to 1, within the acceleration limits."""
+
+    def __init__(self, motion: Motion, robot: Robot) -> None:
+        self.motion = motion
+        self._places = subdivide(motion.times, np.diff(motion.times) / (2 * STEP))
+        fine = motion if len(self._places) == len(motion.times) else motion.through(self._places)
+        begin, end = fine.accelerations()
+        limits = FOLLOWING * acceleration_limits(robot)
+        # Where the path itself speeds a joint up, it takes nothing from braking, and vice versa.
+        heading = np.sign(fine.velocities)
+        begin, end = begin * heading[:-1], end * heading[1:]
+        speeds = np.abs(fine.velocities)
+        speeds = np.maximum(speeds[:-1], speeds[1:])
+        self._braking = rate_budget(
+            self._places, speeds, limits + np.minimum(np.minimum(begin, end), 0)
+        )
+        self._resuming = rate_budget(
+            self._places, speeds, limits - np.maximum(np.maximum(begin, end), 0)
+        )
+
+    def joins(self, position: Array, velocity: Array, place: float, rate: float) -> bool:
+        """Whether a cursor that commands this position and velocity can carry on here."""
+        if not self.motion.start <= place <= self.motion.end:
+            return False
+        q, slope = self.motion.at(place)
+        return bool(max(np.abs(q - position).max(), np.abs(slope * rate - velocity).max()) < _JOIN)
+
+    def rest(self, place: float, rate: float) -> float:
+        """The earliest place at which a cursor can be at rest."""
+        spent = np.interp(place, self._places, self._braking) + rate * rate
+        return max(place, float(np.interp(spent, self._braking, self._places)))
+
+    def can_stop(self, place: float, rate: float, by: float) -> bool:
+        return self.rest(place, rate / _HARDER**0.5) <= by + 1e-9
+
+    def run(self, place: float, rate: float, stop_by: float, lease: float) -> Run:
+        """Speed up and run for at most `lease` seconds, then brake, resting by `stop_by`.
+
+        If it is too late for that, it rests as soon as it can. A lease of 0 brakes at once.
+        """
+        motion = self.motion
+        if not self.can_stop(place, rate, stop_by):
+            stop_by = self.rest(place, rate)
+        stop = min(stop_by, self.rest(place + max(lease, 0.0), 1.0))
+        if rate == 0 and place <= motion.start and not motion.velocities[0].any() and lease > 0:
+            rate = 1.0  # The motion makes its own start from rest.
+        if stop - place > 1e-9:
+            places, rates = self._profile(place, rate, stop)
+            times = elapsed(places, rates)
+            if times[-1] > lease:
+                last = np.interp(lease, times, places), np.interp(lease, times, rates)
+                sooner = self.rest(*last)
+                if sooner < stop - 1e-6:
+                    stop = sooner
+                    places, rates = self._profile(place, rate, stop)
+                    times = elapsed(places, rates)
+        if stop - place <= 1e-9:
+            places, rates, times = np.array([place]), np.zeros(1), np.zeros(1)
+        positions, slopes = motion.at(places)
+        velocities = slopes * rates[:, None]
+        velocities[-1] = 0.0
+        return Run(times, positions, velocities, places, rates)
+
+    def _profile(self, place: float, rate: float, stop: float) -> tuple[Array, Array]:
+        first, last = self._places.searchsorted((place + 1e-4, stop - 1e-4))
+        between = self._places[first:last] if last > first else [(place + stop) / 2]
+        places = np.concatenate(([place], between, [stop]))
+        gained = np.interp(places, self._places, self._resuming)
+        squared = np.minimum(rate * rate + gained - gained[0], 1.0)
+        if stop < self.motion.end:  # At its end the motion comes to rest by itself.
+            spent = np.interp(places, self._places, self._braking)
+            left = spent[-1] - spent
+            squared = np.minimum(squared, left * max(1.0, rate * rate / left[0]))
+        return places, np.sqrt(np.maximum(squared, 0.0))
