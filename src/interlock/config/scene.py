@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, PrivateAttr, field_validator, model_validator
 from ruamel.yaml import YAML
 
+from interlock.arrays import Array
 from interlock.config.reading import Section, blame, choose, read_yaml, validate
 from interlock.config.robot import RobotName
 from interlock.config.values import (
@@ -23,6 +24,7 @@ from interlock.errors import InputError
 from interlock.files import find
 from interlock.robot.load import load_robot
 from interlock.robot.model import Robot
+from interlock.robot.solids import FIXTURE_PIECES
 
 
 def _topic(name: str) -> str:
@@ -38,6 +40,9 @@ class Fixture(Solid):
     """A known obstacle, posed in the world's frame."""
 
     name: Name
+
+    def pieces(self, most: int = FIXTURE_PIECES) -> list[Array]:
+        return super().pieces(most)
 
 
 class SceneCamera(Section):

@@ -10,7 +10,7 @@ from interlock.arrays import Array
 from interlock.config.reading import Section
 from interlock.robot import transforms
 from interlock.robot.description import Shape, ShapeKind, as_rows
-from interlock.robot.solids import convex_pieces
+from interlock.robot.solids import LINK_PIECES, convex_pieces
 
 MAX_LENGTH = 1000.0
 """Metres. Larger coordinates are a mistake of units."""
@@ -147,6 +147,6 @@ class Solid(Section):
             return Shape(ShapeKind.ELLIPSOID, (self.sphere,) * 3, pose)
         return Shape(ShapeKind.MESH, self.scale, pose, self.mesh or "")
 
-    def pieces(self) -> list[Array]:
+    def pieces(self, most: int = LINK_PIECES) -> list[Array]:
         """The (n, 3) vertices of convex pieces that cover the solid, placed at its pose."""
-        return convex_pieces(self.shape)
+        return convex_pieces(self.shape, most=most)

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 Value = TypeVar("Value")
 
-VERSION = b"1"
+VERSION = b"2"
 """Raise this when a cached step starts to give another answer for the same inputs."""
 
 

@@ -34,18 +34,24 @@ JOINT_KINDS = {
 _DESCRIPTION = TypeAdapter(Description)
 
 
-def parse_xml(content: bytes) -> Any:
+def parse_xml(content: bytes, keep_namespace: bool = False) -> Any:
     """Return the root element. yourdfpy alone would repair a broken file, and lose links."""
-    parser = etree.XMLParser(remove_comments=True, remove_pis=True, resolve_entities=False)
+    parser = etree.XMLParser(
+        remove_comments=True, remove_pis=True, resolve_entities=False, huge_tree=keep_namespace
+    )
     try:
         root = etree.fromstring(content.lstrip(), parser)
     except etree.XMLSyntaxError as error:
         raise InputError(f"not valid XML: {' '.join(error.msg.split())}") from None
     # Some exporters put every element in a default namespace.
-    if default := root.nsmap.get(None):
+    if (default := root.nsmap.get(None)) and not keep_namespace:
         for element in root.iter(f"{{{default}}}*"):
             element.tag = etree.QName(element).localname
     return root
+
+
+def to_bytes(root: Any) -> bytes:
+    return bytes(etree.tostring(root))
 
 
 def read_urdf(content: bytes) -> Description:
