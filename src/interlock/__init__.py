@@ -4,13 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from interlock.client import connect as connect
     from interlock.config.scene import load_scene as load_scene
     from interlock.errors import InputError as InputError
+    from interlock.pipeline import Pipeline as Pipeline
     from interlock.robot.load import load_robot as load_robot
     from interlock.robot.model import Robot as Robot
+    from interlock.transport import AuthorityError as AuthorityError
 
 # Names load on first use, so that `interlock --help` and `interlock verify` start quickly.
 _HOMES = {
+    "AuthorityError": "transport",
+    "Pipeline": "pipeline",
+    "connect": "client",
     "load_robot": "robot.load",
     "load_scene": "config.scene",
     "InputError": "errors",

@@ -38,7 +38,7 @@ class Node(ABC):
         return self._seal(out, now)
 
     def tick(self, now: float, steady: float | None = None) -> list[Record]:
-        """Call every `routing.TICK` seconds, with a steady clock's reading if ROS time can stall."""
+        """Call every `routing.TICK` seconds, with a steady clock's time if ROS time can stall."""
         return self._seal([*self._watch_clock(now, steady), *self._advance(now)], now)
 
     def close(self, now: float) -> list[Record]:

@@ -22,7 +22,7 @@ ROUTES: dict[type[Record], tuple[tuple[Role, ...], tuple[Role, ...]]] = {
     r.HalStatus: ((HAL,), (KERNEL, GATE, CLIENT, EVIDENCE)),
     r.Receipt: ((KERNEL,), (CLIENT, EVIDENCE)),
     r.Stop: ((KERNEL,), (EVIDENCE,)),
-    r.Refusal: ((KERNEL, GATE, HAL, BRIDGE), (KERNEL, CLIENT, EVIDENCE)),
+    r.Refusal: ((KERNEL, GATE, HAL, BRIDGE, EVIDENCE), (KERNEL, CLIENT, EVIDENCE)),
     r.JointState: ((PLANT,), (HAL, BRIDGE)),
     r.DepthFrame: ((PLANT,), (BRIDGE,)),
     r.Cloud: ((PLANT,), (BRIDGE,)),
@@ -31,7 +31,7 @@ ROUTES: dict[type[Record], tuple[tuple[Role, ...], tuple[Role, ...]]] = {
     r.WorldRequest: ((KERNEL,), (BRIDGE,)),
     r.Payload: ((KERNEL,), (BRIDGE, EVIDENCE)),
     r.KernelInput: ((KERNEL,), (EVIDENCE,)),
-    r.RecorderHealth: ((EVIDENCE,), (GATE,)),
+    r.RecorderHealth: ((EVIDENCE,), (GATE, EVIDENCE)),
 }
 
 

@@ -1,7 +1,17 @@
 """Every message between a client, the five nodes and the plant."""
 
 from interlock.records.base import SEAL, Cause, Domain, Record, Refusal, Role, Sealed
-from interlock.records.client import Answer, Approval, Ask, Chunk, Mode, Reply, Request
+from interlock.records.client import (
+    Answer,
+    Approval,
+    Ask,
+    Chunk,
+    Mode,
+    Operation,
+    Outcome,
+    Reply,
+    Request,
+)
 from interlock.records.kernel import Certificate, Payload, Piece, Progress, Receipt, Stop
 from interlock.records.plant import Cloud, DepthFrame, JointState, Trajectory, Tree
 from interlock.records.status import (
@@ -32,6 +42,8 @@ __all__ = [
     "JointState",
     "KernelInput",
     "Mode",
+    "Operation",
+    "Outcome",
     "Payload",
     "Permit",
     "Phase",

@@ -31,10 +31,14 @@ class Chunk(Record):
 
 class Ask(StrEnum):
     CLAIM = "claim"
-    """Take ownership. Repeating it is harmless, and shows that the owner is alive."""
+    """Take ownership. Repeating it is harmless."""
+    RENEW = "renew"
+    """Show that the owner is alive. It is not answered."""
     RELEASE = "release"
     STOP = "stop"
     """Anyone may ask. It latches until an operator approves."""
+    APPROVE = "approve"
+    """Only as an `Approval`, which is sealed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +47,13 @@ class Request(Record):
     client: str
     """A name that no other connection has had."""
     stamp: float = 0.0
+    gate_boot: str = ""
+    """A claim names its gate, so that it cannot be taken up again after a restart."""
     priority: int = 0
     """A claim takes over from an owner of lower priority, through settlement."""
     domain: Domain = Domain.ARM
+    policy: str = ""
+    """For the record: the name and digest of what will drive the robot."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +73,45 @@ class Answer(StrEnum):
     """Not yet: the evidence that `cause` names is missing."""
 
 
+class Outcome(StrEnum):
+    """How a provider says that its goal ended."""
+
+    UNKNOWN = "unknown"
+    REJECTED = "rejected"
+    SUCCEEDED = "succeeded"
+    ABORTED = "aborted"
+    CANCELED = "canceled"
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One client's turn with the robot. No fact here follows from another."""
+
+    client: str
+    generation: int = 0
+    """0 if it was never admitted."""
+    dispatched: bool = False
+    """Its goal was handed to a provider, such as a navigator."""
+    accepted: bool = False
+    """The provider took the goal."""
+    outputs: int = 0
+    """How many of its commands were let through."""
+    ended: Cause = Cause.NONE
+    """Why its authority or its claim ended."""
+    stop_acknowledged: bool = False
+    """The HAL has sealed the drive against it."""
+    outcome: Outcome = Outcome.UNKNOWN
+    settled: bool = False
+    """It can no longer move the robot, and the robot has been seen at rest."""
+
+
 @dataclass(frozen=True, eq=False)
 class Reply(Sealed):
     """The gate's answer to a request or an approval. A yes to a stop is not settlement."""
 
     client: str
+    ask: Ask
     answer: Answer
-    cause: Cause
-    message: str
-    generation: int
+    cause: Cause = Cause.NONE
+    message: str = ""
+    operation: Operation | None = None

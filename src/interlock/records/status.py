@@ -30,6 +30,8 @@ class GateStatus(Sealed):
     message: str = ""
     missing: tuple[Cause, ...] = ()
     """The evidence that the gate is waiting for."""
+    cleared: int = 0
+    """An operator has approved recovery from this HAL's faults up to this `fault_number`."""
     domain: Domain = Domain.ARM
 
 
@@ -56,6 +58,8 @@ class HalStatus(Sealed):
     at_rest: bool = False
     """Nothing is left to run, and fresh feedback shows the robot still."""
     fault: Cause = Cause.NONE
+    """Latched here as well as in the gate, so that restarting the gate does not clear it."""
+    fault_number: int = 0
     message: str = ""
 
     motion: str = ""
@@ -63,7 +67,7 @@ class HalStatus(Sealed):
     permit: int = 0
     """The `seq` of the permit that it runs under."""
     cursor: float = 0.0
-    """The commanded place at `stamp`. Negative while still on the parent, before the splice."""
+    """The commanded place at `stamp`."""
     rate: float = 0.0
     """The cursor's speed, from 0 (held) to 1 (as shaped)."""
     accepted: float = 0.0

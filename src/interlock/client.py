@@ -1,0 +1,230 @@
+"""A policy's side of Interlock."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from numpy.typing import ArrayLike
+
+from interlock.arrays import Array, finite
+from interlock.authority.machine import FRESH, LOST
+from interlock.clock import is_fresh
+from interlock.config.reading import choose
+from interlock.config.scene import Scene, load_scene
+from interlock.errors import InputError
+from interlock.records import Answer, Ask, Cause, Chunk, Operation, Progress, Receipt, Request
+from interlock.transport import AuthorityError, Line, Transport
+
+RENEW = 1.0
+"""Seconds between signs of life."""
+_UNDER_WAY = (Progress.PENDING, Progress.RUNNING, Progress.HELD)
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    stamp: float
+    """When the joints were measured."""
+    joint_names: tuple[str, ...]
+    positions: Array
+    velocities: Array
+    receipt: Receipt | None
+    """What has become of the last chunk."""
+
+
+class Arm:
+    """Takes ownership on entry. On exit it brakes, and waits until the gate has seen it at rest.
+
+    A claim takes over from one of lower `priority`. `policy` names the policy in the record.
+    Waiting for a node for more than `timeout` seconds raises `AuthorityError`.
+    """
+
+    def __init__(
+        self,
+        transport: Transport,
+        scene: Scene,
+        *,
+        policy: str = "",
+        priority: int = 0,
+        timeout: float = 10.0,
+    ) -> None:
+        self.joint_names = scene.load_robot().joint_names
+        self._line = Line(transport, "client")
+        self._policy, self._priority, self._timeout = policy, priority, timeout
+        self._gate_boot = ""
+        self._generation = self._chunks = 0
+        self._observed = self._renewed = -math.inf
+
+    @property
+    def receipt(self) -> Receipt | None:
+        """The newest word of the last chunk, as of the last call."""
+        return self._line.receipt
+
+    @property
+    def operation(self) -> Operation | None:
+        """The gate's account of this client's turn. After exit, `settled` is the fact to check."""
+        return self._line.reply.operation if self._line.reply else None
+
+    def now(self) -> float:
+        return self._line.transport.now()
+
+    def observe(self) -> Observation:
+        """Wait for fresh feedback that has not been returned before."""
+        line = self._line
+
+        def is_new() -> bool:
+            stamp = line.hal.measured_at if line.hal and line.hal.positions.size else math.nan
+            return stamp != self._observed and is_fresh(stamp, self.now(), FRESH)
+
+        if not (self._wait(is_new, self._timeout) and line.hal):
+            why = line.hal.message if line.hal else ""
+            raise AuthorityError(Cause.NO_FEEDBACK, why or "the HAL is not reporting")
+        hal = line.hal
+        self._observed = hal.measured_at
+        positions, velocities = hal.positions.copy(), hal.velocities.copy()
+        return Observation(hal.measured_at, self.joint_names, positions, velocities, line.receipt)
+
+    def send(self, rows: ArrayLike, dt: float, joint_names: Sequence[str] | None = None) -> Receipt:
+        """Replace what is left of the last chunk with these joint targets, `dt` seconds apart.
+
+        It returns as soon as the kernel has answered. A blocked chunk is not an error.
+        """
+        names = self.joint_names if joint_names is None else tuple(joint_names)
+        targets, step = finite(rows, "rows", None, len(names)).copy(), float(finite(dt, "dt"))
+        if step <= 0:
+            raise InputError(f"dt must be more than 0 seconds, not {step:g}")
+        for name in names:
+            choose("joint", name, self.joint_names)
+        self._require_ownership()
+        line = self._line
+        self._chunks += 1
+        chunk = Chunk(line.name, self._generation, self._chunks, self.now(), names, targets, step)
+        line.transport.publish(chunk)
+        return self._await_receipt(lambda receipt: True, self._timeout)
+
+    def wait(self, timeout: float = 600.0) -> Receipt:
+        """Wait until the last chunk has ended, for at most `timeout` seconds."""
+        if not self._chunks:
+            raise InputError("there is no chunk to wait for; call send first")
+        return self._await_receipt(lambda receipt: receipt.progress not in _UNDER_WAY, timeout)
+
+    def sleep(self, seconds: float) -> None:
+        """Let ROS time pass. In one process, this is what moves a simulated plant on."""
+        end = self.now() + seconds - 1e-9
+        if seconds > 0:
+            self._wait(lambda: self.now() >= end, seconds + self._timeout)
+
+    def __enter__(self) -> Self:
+        line = self._line
+        if self._gate_boot:
+            raise InputError("this connection has been used; call connect again")
+        if not (line.wait(lambda: line.gate, self._timeout) and line.gate):
+            raise AuthorityError(Cause.STARTING, "no gate answered; is the graph running?")
+        self._gate_boot = line.gate.boot
+        try:
+            self._generation = self._ask(Ask.CLAIM).generation
+            if not line.wait(self._opened, self._timeout):
+                raise AuthorityError(Cause.HAL_LOST, "the HAL did not take up the new owner")
+        except BaseException:
+            line.transport.publish(self._request(Ask.RELEASE))
+            raise
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, *_: BaseException | TracebackType | None
+    ) -> None:
+        try:
+            self._ask(Ask.RELEASE)
+        except AuthorityError as error:
+            if kind is None:
+                raise AuthorityError(error.cause, f"the arm has not settled: {error}") from None
+        finally:
+            self._generation = 0
+
+    def _opened(self) -> bool:
+        hal, gate = self._line.hal, self._line.gate
+        return bool(hal and gate and min(hal.generation, gate.generation) >= self._generation)
+
+    def _request(self, ask: Ask) -> Request:
+        name, boot = self._line.name, self._gate_boot
+        return Request(ask, name, self.now(), boot, self._priority, policy=self._policy)
+
+    def _ask(self, ask: Ask) -> Operation:
+        line = self._line
+        line.wait(
+            lambda: line.reply and line.reply.ask is ask and line.reply.answer != Answer.UNKNOWN,
+            self._timeout,
+            lambda: line.transport.publish(self._request(ask)),
+        )
+        reply = line.reply
+        if not reply or reply.ask is not ask:
+            raise AuthorityError(Cause.STARTING, "the gate did not answer")
+        if reply.answer is not Answer.YES or not reply.operation:
+            detail = line.hal.message if line.hal and reply.answer is Answer.UNKNOWN else ""
+            raise AuthorityError(reply.cause, reply.message + (detail and f" ({detail})"))
+        return reply.operation
+
+    def _wait(self, done: Callable[[], object], timeout: float) -> bool:
+        return self._line.wait(done, timeout, self._renew)
+
+    def _renew(self) -> None:
+        if self._generation and abs(self.now() - self._renewed) >= RENEW:
+            self._renewed = self.now()
+            self._line.transport.publish(self._request(Ask.RENEW))
+
+    def _await_receipt(self, wanted: Callable[[Receipt], bool], timeout: float) -> Receipt:
+        def latest() -> Receipt | None:
+            return self.receipt if self.receipt and self.receipt.chunk == self._chunks else None
+
+        def arrived() -> bool:
+            self._require_ownership(heard=True)
+            receipt = latest()
+            return receipt is not None and wanted(receipt)
+
+        self._wait(arrived, timeout)
+        if receipt := latest():
+            return receipt
+        raise AuthorityError(Cause.NO_WORLD, "the kernel did not answer")
+
+    def _require_ownership(self, heard: bool = False) -> None:
+        gate = self._line.gate
+        if not (self._generation and gate):
+            raise AuthorityError(Cause.NOT_OWNER, "use the arm inside its `with` block")
+        if gate.boot != self._gate_boot:
+            raise AuthorityError(Cause.OLD_BOOT, "ownership ended: the gate has restarted")
+        if gate.generation != self._generation:
+            why = gate.message or "another client took over"
+            raise AuthorityError(gate.cause, f"ownership ended: {why}")
+        if heard and self.now() - gate.stamp > max(self._timeout, LOST):
+            raise AuthorityError(Cause.STARTING, "the gate is not reporting")
+
+
+@contextmanager
+def connect(
+    scene: Scene | str | Path,
+    via: Transport | str | None = None,
+    *,
+    policy: str = "",
+    priority: int = 0,
+    timeout: float = 10.0,
+) -> Iterator[Arm]:
+    """Own the scene's arm for the length of a `with` block.
+
+    `via` is "sim" (a simulator in this process), "ros" (a running graph) or a transport of your
+    own, such as a `Pipeline`. It defaults to "sim" if the scene has a `sim:` key, else to "ros".
+    """
+    scene = scene if isinstance(scene, Scene) else load_scene(scene)
+    via = via or ("ros" if scene.sim is None else "sim")
+    with ExitStack() as stack:
+        if isinstance(via, str):
+            known = entry_points(group="interlock.transports")
+            transport = known[choose("transport", via, sorted(known.names))].load()(scene)
+            stack.callback(transport.close)
+        else:
+            transport = via
+        with Arm(transport, scene, policy=policy, priority=priority, timeout=timeout) as arm:
+            yield arm

@@ -1,0 +1,96 @@
+"""The executing motion, and the trajectories that carry it to the motors."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from interlock.arrays import Array
+from interlock.motion.follower import Follower, Run
+from interlock.motion.motion import Motion
+from interlock.records import Trajectory
+from interlock.robot.model import Robot
+
+LEAD = 0.02
+"""Seconds for which a new trajectory repeats the last, so that it may arrive that much late."""
+MEMORY = 1.5
+"""Seconds of past commands that are kept to compare with feedback."""
+_SLIVER = 1e-4
+
+
+class Drive:
+    """Whatever it has sent ends at rest, no further along the motion than it was allowed."""
+
+    def __init__(self, robot: Robot, position: Array, now: float) -> None:
+        self._robot = robot
+        self._follower: Follower | None = None
+        self.digest = ""
+        self.plan = _resting(position, 0.0, now)
+        """All that has been commanded, recently past and to come, in ROS time."""
+
+    def take(self, motion: Motion, digest: str, clear_to: float, now: float) -> str:
+        """Switch to a motion that joins this one ahead of the cursor, or say why not."""
+        place, rate = self.plan.cursor(now + LEAD)
+        if self._follower and rate > 0:
+            position, slope = self._follower.motion.at(place)
+            velocity = slope * rate
+        else:
+            position, velocity = self.plan.at(now + LEAD)
+        if not motion.parent:
+            if self.plan.end > now + LEAD:
+                return "it starts from rest, and the arm is moving"
+            place, rate = motion.start, 0.0
+        elif motion.parent != self.digest:
+            return "its parent is not the executing motion"
+        elif place > motion.splice:
+            return "the cursor has passed its splice"
+        follower = Follower(motion, self._robot)
+        if not follower.joins(position, velocity, place, rate):
+            return "it does not join the executing motion in position and velocity"
+        if rate > 0 and not follower.can_stop(place, rate, clear_to):
+            return "the arm could not stop on it in time"
+        self._follower, self.digest = follower, digest
+        if not motion.parent:
+            self.plan = replace(self.plan, places=np.full(len(self.plan.times), motion.start))
+        return ""
+
+    def run(self, clear_to: float, deadline: float, now: float) -> list[Trajectory]:
+        """Go on until `deadline` and then brake, coming to rest by `clear_to`."""
+        if not self._follower:
+            return []
+        start, old = now + LEAD, self.plan
+        run = self._follower.run(*old.cursor(start), clear_to, deadline - start)
+        if len(run.times) == 1 and old.end <= start:
+            return []
+        if old.end < now:
+            old = _joined(old, slice(None), _resting(old.positions[-1], old.places[-1], 0.0), now)
+        first, last = old.times.searchsorted((now - MEMORY, start - _SLIVER))
+        plan = self.plan = _joined(old, slice(max(first - 1, 0), last), run, start)
+        # It starts in the past, because some controllers drop their old trajectory on arrival.
+        sent = slice(max(int(plan.times.searchsorted(now, "right")) - 1, 0), None)
+        times, names = plan.times[sent], self._robot.joint_names
+        stamp = float(times[0])
+        return [
+            Trajectory(stamp, names, times - stamp, plan.positions[sent], plan.velocities[sent])
+        ]
+
+    def brake(self, now: float) -> list[Trajectory]:
+        return self.run(self.plan.cursor(now + LEAD)[0], now, now)
+
+    def shift(self, seconds: float) -> None:
+        """Follow a clock that has been set."""
+        self.plan = replace(self.plan, times=self.plan.times + seconds)
+
+
+def _resting(position: Array, place: float, time: float) -> Run:
+    still = np.zeros((1, len(position)))
+    return Run(np.array([time]), position[None], still, np.array([place]), np.zeros(1))
+
+
+def _joined(old: Run, kept: slice, new: Run, start: float) -> Run:
+    return Run(
+        np.concatenate((old.times[kept], new.times + start)),
+        np.concatenate((old.positions[kept], new.positions)),
+        np.concatenate((old.velocities[kept], new.velocities)),
+        np.concatenate((old.places[kept], new.places)),
+        np.concatenate((old.rates[kept], new.rates)),
+    )

@@ -1,0 +1,62 @@
+"""The kernel node: the certifier, its copy of the world, and the log from which both replay."""
+
+import math
+from collections.abc import Iterable
+
+from interlock.authority.key import Key
+from interlock.config.declared import declared_world
+from interlock.config.scene import Scene
+from interlock.encoding import encode
+from interlock.kernel.certifier import Certifier
+from interlock.node import Node
+from interlock.records import KernelInput, Record, Role, WorldRequest, WorldUpdate
+from interlock.world.replica import Replica
+
+ASK_AGAIN = 0.5
+"""Seconds between requests for a snapshot."""
+
+
+class Checker:
+    """A pure function of what it is fed. It has no key, so anyone can replay a run with it."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.replica = Replica(declared_world(scene, scene.load_robot()))
+        self.certifier = Certifier(scene, self.replica)
+
+    def feed(self, record: Record | None, now: float) -> list[Record]:
+        """Take a record, or None for a tick."""
+        if record is None:
+            return list(self.certifier.tick(now))
+        if isinstance(record, WorldUpdate):
+            self.replica.apply(record)
+        return list(self.certifier.handle(record, now))
+
+
+class KernelNode(Node):
+    role = Role.KERNEL
+
+    def __init__(self, scene: Scene, key: Key, logged: bool = True) -> None:
+        super().__init__(key)
+        self.checker = Checker(scene)
+        self._logged = logged
+        self._asked_at = -math.inf
+
+    def health(self, now: float) -> tuple[bool, str]:
+        replica = self.checker.replica
+        doubt = replica.doubt(now)
+        return (False, doubt[1]) if doubt else (True, f"checking against world {replica.number}")
+
+    def _receive(self, record: Record, now: float) -> Iterable[Record]:
+        out = self.checker.feed(record, now)
+        if self._logged:
+            out.append(KernelInput(type(record).__name__, encode(record)))
+        return out
+
+    def _advance(self, now: float) -> Iterable[Record]:
+        out = self.checker.feed(None, now)
+        if self._logged:
+            out.append(KernelInput("", b""))
+        if not self.checker.replica.whole and abs(now - self._asked_at) >= ASK_AGAIN:
+            self._asked_at = now
+            out.append(WorldRequest())
+        return out

@@ -1,0 +1,39 @@
+"""Making the five nodes. The kernel and the recorder know nothing of keys, so they are wrapped."""
+
+from pathlib import Path
+
+from interlock.authority.key import Key
+from interlock.config.scene import Scene
+from interlock.errors import InputError
+from interlock.node import Node
+from interlock.records import Role
+
+
+def build(role: Role, scene: Scene, key: Key, out: Path | None = None, annex: bool = False) -> Node:
+    """Make one node. Only `evidence` needs `out`, the run's folder; `annex` is the recorder's."""
+    scene = scene.without_sim()
+    # Each process loads only its own node's libraries.
+    match Role(role):
+        case Role.HAL:
+            from interlock.hal.hal import Hal
+
+            return Hal(scene, key)
+        case Role.GATE:
+            from interlock.authority.gate import Gate
+
+            return Gate(key, scene.lease)
+        case Role.BRIDGE:
+            from interlock.world.bridge import Bridge
+
+            return Bridge(scene, key)
+        case Role.KERNEL:
+            from interlock.kernel.node import KernelNode
+
+            return KernelNode(scene, key)
+        case Role.EVIDENCE:
+            from interlock.evidence.node import EvidenceNode
+
+            if out is None:
+                raise InputError("the evidence node needs a folder to record in")
+            return EvidenceNode(scene, key, out, annex)
+    raise InputError(f"{role} is not a node")

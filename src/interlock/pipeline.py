@@ -1,0 +1,94 @@
+"""The five nodes and a plant in one process, called in a fixed order."""
+
+from collections import deque
+from collections.abc import Iterable
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from interlock.authority.gate import Gate
+from interlock.authority.key import Key
+from interlock.config.scene import Scene
+from interlock.hal.hal import Hal
+from interlock.kernel.node import KernelNode
+from interlock.node import Node
+from interlock.nodes import build
+from interlock.plant import Plant
+from interlock.records import Record, Role, Trajectory
+from interlock.routing import ROUTES, TICK
+from interlock.world.bridge import Bridge
+
+
+class Pipeline:
+    """A transport for `connect`. The same plant and the same calls give the same run.
+
+    Time passes only in `poll` and `step`. With `out`, the run is recorded in that folder.
+    """
+
+    def __init__(
+        self, scene: Scene, plant: Plant, out: Path | None = None, annex: bool = False
+    ) -> None:
+        scene, recorded = scene.without_sim(), out is not None
+        self.plant = plant
+        self.key = Key()
+        self.nodes: dict[Role, Node] = {
+            Role.HAL: Hal(scene, self.key),
+            Role.GATE: Gate(self.key, scene.lease, recorded),
+            Role.BRIDGE: Bridge(scene, self.key),
+            Role.KERNEL: KernelNode(scene, self.key, recorded),
+        }
+        """In the order of their ticks. Taking one out is like killing its process."""
+        if recorded:
+            self.nodes[Role.EVIDENCE] = build(Role.EVIDENCE, scene, self.key, out, annex)
+        self._for_client: list[Record] = []
+        self._ticked_at = -float("inf")
+
+    def now(self) -> float:
+        return self.plant.time
+
+    def publish(self, record: Record) -> None:
+        self._deliver([record])
+
+    def poll(self) -> list[Record]:
+        if not self._for_client:
+            self.step()
+        records, self._for_client = self._for_client, []
+        return records
+
+    def step(self) -> None:
+        """Let one of the plant's periods pass."""
+        self._deliver(self.plant.step())
+        now = self.plant.time
+        if not 0.0 <= now - self._ticked_at < TICK - 1e-6:
+            self._ticked_at = now
+            for node in self.nodes.values():
+                self._deliver(node.tick(now))
+
+    def close(self) -> None:
+        """Brake, end the record and close the plant. Closing again does nothing."""
+        if not self.nodes:
+            return
+        try:
+            for role in list(self.nodes):
+                self._deliver(self.nodes.pop(role).close(self.plant.time))
+        finally:
+            self.plant.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        self.close()
+
+    def _deliver(self, records: Iterable[Record]) -> None:
+        """Hand on these records, and all that follow from them, first in and first out."""
+        queue, now = deque(records), self.plant.time
+        while queue:
+            record = queue.popleft()
+            for role in ROUTES[type(record)][1]:
+                if node := self.nodes.get(role):
+                    queue += node.handle(record, now)
+                elif role is Role.CLIENT:
+                    self._for_client.append(record)
+                elif isinstance(record, Trajectory):
+                    self.plant.command(record)

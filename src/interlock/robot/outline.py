@@ -1,0 +1,40 @@
+"""A few points around each link, for measuring in metres how far the robot has moved."""
+
+from itertools import product
+
+import numpy as np
+
+from interlock.arrays import Array
+from interlock.robot.model import Robot
+
+
+class Outline:
+    """The corners of each link's bounding box. No point of a link moves further than they do."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        shapes: dict[str, list[Array]] = {}
+        for part in robot.parts:
+            shapes.setdefault(part.link, []).append(part.vertices)
+        self.links = tuple(shapes)
+        order = [link.name for link in robot.links]
+        self._indices = np.array([order.index(name) for name in self.links])
+        clouds = [np.concatenate(pieces) for pieces in shapes.values()]
+        self._corners = np.array(
+            [list(product(*zip(c.min(0), c.max(0), strict=True), [1.0])) for c in clouds]
+        )
+
+    def corners(self, q: Array) -> Array:
+        """(links, 8, 3) metres, in the base frame."""
+        return self._corners @ self._robot.poses(q)[self._indices, :3].transpose(0, 2, 1)
+
+    def moved(self, before: Array, after: Array) -> Array:
+        """(links,) the furthest that any point of each link is from where it was."""
+        steps = self.corners(after) - self.corners(before)
+        furthest: Array = np.sqrt(np.einsum("ijk,ijk->ij", steps, steps).max(axis=1))
+        return furthest
+
+    def frame_moved(self, link: str, before: Array, after: Array) -> float:
+        """A bound on the movement of points within a metre of any link's origin."""
+        change = self._robot.pose(after, link) - self._robot.pose(before, link)
+        return float(np.linalg.norm(change[:3, 3]) + np.linalg.norm(change[:3, :3]) / 2**0.5)

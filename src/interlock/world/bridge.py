@@ -1,0 +1,118 @@
+"""The bridge node: the world's only writer."""
+
+import math
+from collections.abc import Iterable
+
+from interlock.authority.key import Key
+from interlock.config.declared import declared_world
+from interlock.config.scene import Scene
+from interlock.feedback import JointHistory
+from interlock.node import Node
+from interlock.records import (
+    Cause,
+    Cloud,
+    DepthFrame,
+    JointState,
+    Payload,
+    Record,
+    Role,
+    Tree,
+    WorldRequest,
+    WorldUpdate,
+)
+from interlock.world.replica import stale
+from interlock.world.sources import Reading, sources_of
+
+HEARTBEAT = 0.1
+"""Seconds between updates while no frame comes."""
+
+
+class Bridge(Node):
+    role = Role.BRIDGE
+
+    def __init__(self, scene: Scene, key: Key) -> None:
+        super().__init__(key)
+        robot = scene.load_robot()
+        self.world = declared_world(scene, robot)
+        self.number = 0
+        self._start_clearance = scene.start_clearance
+        self._joints = JointHistory(robot, scene.plant.joint_states_topic, scene.max_depth_age + 2)
+        self._sources = sources_of(scene, self.world, self._joints)
+        self._payload = ("", 0)
+        self._carried: set[str] = set()
+        self._told_at = -math.inf
+
+    def health(self, now: float) -> tuple[bool, str]:
+        if not self.number:
+            return False, self._joints.problem
+        problem = stale(tuple(source.age for source in self._sources.values()), now)
+        return not problem, problem or f"world {self.number}"
+
+    def _receive(self, record: Record, now: float) -> Iterable[Record]:
+        match record:
+            case JointState():
+                self._joints.add(record, now)
+                return self._integrate(now) if self.number else self._start(now)
+            case DepthFrame() | Cloud() | Tree():
+                return self._offer(record, now)
+            case Payload() if self.number:
+                self._carry(record)
+                return [self._update(now)]
+            case WorldRequest() if self.number:
+                if record.boot != self._payload[0]:
+                    self._payload = (record.boot, 0)  # A new kernel counts from the start.
+                return [self._update(now, snapshot=True)]
+        return ()
+
+    def _advance(self, now: float) -> Iterable[Record]:
+        due = self.number and abs(now - self._told_at) >= HEARTBEAT
+        return [self._update(now)] if due else ()
+
+    def _clock_broke(self, cause: Cause, now: float) -> Iterable[Record]:
+        if cause is Cause.CLOCK_JUMP:
+            self._joints.clear()
+            for source in self._sources.values():
+                source.forget()
+        return ()
+
+    def _start(self, now: float) -> list[Record]:
+        """The start clearance comes first, so that every measurement overrides it."""
+        if self._joints.stamp == -math.inf:
+            return []
+        self.world.declare_clear_around(self._joints.positions, self._start_clearance)
+        return [self._update(now, snapshot=True), *self._integrate(now)]
+
+    def _offer(self, reading: Reading, now: float) -> list[Record]:
+        source = self._sources.get(reading.sensor)
+        if source is None or not isinstance(reading, source.takes):
+            why = f"the scene has no such sensor named {reading.sensor!r}"
+            return [self._refusal(reading, Cause.BAD_SENSOR, why)]
+        source.offer(reading, now)
+        return self._integrate(now) if self.number else []
+
+    def _integrate(self, now: float) -> list[Record]:
+        changed = [source.integrate(now) for source in self._sources.values()]
+        return [self._update(now)] if any(changed) else []
+
+    def _carry(self, payload: Payload) -> None:
+        boot, number = self._payload
+        if boot == payload.boot and payload.number <= number:
+            return
+        self._payload = (payload.boot, payload.number)
+        for name in self._carried:
+            self.world.detach(name)
+        self._carried = {piece.name for piece in payload.pieces}
+        for piece in payload.pieces:
+            self.world.attach(piece.name, piece.link, piece.vertices)
+        for piece in payload.erase:
+            self.world.erase(piece.vertices)
+        for piece in payload.occupy:
+            self.world.occupy(piece.vertices)
+
+    def _update(self, now: float, snapshot: bool = False) -> WorldUpdate:
+        self.number += 1
+        self._told_at = now
+        data = self.world.changes()
+        ages = tuple(source.age for source in self._sources.values())
+        data = self.world.snapshot() if snapshot else data
+        return WorldUpdate(self.number, snapshot, data, ages, self._payload[1])
