@@ -1,0 +1,111 @@
+"""The robot and scene of a run, stored whole, so that the run needs no other file."""
+
+import hashlib
+import json
+import math
+from dataclasses import is_dataclass, replace
+from typing import Any, get_args, get_origin
+
+import numpy as np
+from pydantic import PrivateAttr
+
+from interlock.arrays import Array
+from interlock.config.scene import Fixture, Scene
+from interlock.config.values import Solid
+from interlock.encoding import layout
+from interlock.errors import InputError
+from interlock.robot.model import Robot
+
+ROBOT, SCENE, MESSAGES = (f"record/{name}.json" for name in ("robot", "scene", "messages"))
+
+
+def as_json(value: Any) -> bytes:
+    return json.dumps(_plain(value), separators=(",", ":"), allow_nan=False).encode() + b"\n"
+
+
+def describe(scene: Scene, robot: Robot) -> dict[str, bytes]:
+    """The content of the two files."""
+    stored = {
+        "name": scene.name,
+        "settings": scene.model_dump(mode="json", exclude_none=True),
+        "fixtures": [fixture.pieces() for fixture in scene.fixtures],
+        "payload": scene.payload.pieces() if scene.payload else [],
+    }
+    return {ROBOT: as_json(replace(robot, description=None)), SCENE: as_json(stored)}
+
+
+def digests(files: dict[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+class _StoredSolid(Solid):
+    _pieces: list[Array] = PrivateAttr(default_factory=list)
+
+    def pieces(self, most: int = 0) -> list[Array]:
+        return self._pieces
+
+
+class _StoredFixture(_StoredSolid, Fixture):
+    pass
+
+
+class StoredScene(Scene):
+    """A scene that answers from the record, and never opens a path that the record names."""
+
+    robot: str
+    fixtures: tuple[_StoredFixture, ...] = ()
+    payload: _StoredSolid | None = None
+    _robot: Robot = PrivateAttr()
+    _name: str = PrivateAttr()
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def load_robot(self) -> Robot:
+        return self._robot
+
+    def with_robot(self, robot: Robot) -> "StoredScene":
+        scene = self.model_copy()
+        scene._robot = robot
+        return scene
+
+
+def restore(scene_file: bytes, robot_file: bytes) -> StoredScene:
+    try:
+        stored = json.loads(scene_file)
+        scene = StoredScene.model_validate(stored["settings"])
+        scene._robot, scene._name = _built(Robot, json.loads(robot_file)), str(stored["name"])
+        shapes = (*stored["fixtures"], stored["payload"])
+        for solid, pieces in zip((*scene.fixtures, scene.payload), shapes, strict=True):
+            if solid:
+                solid._pieces = [_built(Array, piece) for piece in pieces]
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        problem = " ".join(str(error).split())[:200]
+        raise InputError(f"this version cannot read the run's robot or scene: {problem}") from None
+    return scene
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if is_dataclass(value):
+        kind: type = type(value)
+        return {name: _plain(getattr(value, name)) for name, _ in layout(kind)}
+    # JSON has no infinity, which is the limit of a continuous joint.
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _built(hint: Any, value: Any) -> Any:
+    if hint == Array:
+        return np.array(value, dtype=np.float64)
+    if get_origin(hint) is tuple:
+        return tuple(_built(get_args(hint)[0], item) for item in value)
+    if is_dataclass(hint) and isinstance(hint, type):
+        known = [(name, kind) for name, kind in layout(hint) if name in value]
+        return hint(**{name: _built(kind, value[name]) for name, kind in known})
+    return hint(value) if isinstance(hint, type) else value

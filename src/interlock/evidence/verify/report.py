@@ -1,0 +1,73 @@
+"""Three separate results: the evidence, the execution and the task."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from interlock.evidence.verify.findings import Finding
+from interlock.result import Result
+
+
+@dataclass(frozen=True)
+class Section:
+    result: Result
+    summary: str
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    run: str
+    integrity: Section
+    execution: Section
+    task: Section
+    format: int
+    id: str
+    key: str
+    """The public key that the run names, in hex."""
+    seconds: float
+    messages: dict[str, int]
+    """How many were read, by topic."""
+    digests: dict[str, str]
+    """SHA-256 of the robot and the scene."""
+    policies: tuple[str, ...]
+    """What each owner said that it was."""
+    unsigned: tuple[str, ...]
+    """Files beside the record that nothing vouches for."""
+
+    @property
+    def result(self) -> Result:
+        """Whether the run shows that only permitted motion ran. The task has no say in it."""
+        return Result.worst((self.integrity.result, self.execution.result))
+
+    def sections(self) -> dict[str, Section]:
+        return {"integrity": self.integrity, "execution": self.execution, "task": self.task}
+
+    def results(self) -> dict[str, Result]:
+        return {name: section.result for name, section in self.sections().items()}
+
+    def to_json(self) -> dict[str, Any]:
+        details = asdict(self)
+        sections = {name: details.pop(name) for name in self.sections()}
+        findings = [
+            {"section": name, **finding}
+            for name, section in sections.items()
+            for finding in section["findings"]
+        ]
+        summaries = {name: section["summary"] for name, section in sections.items()}
+        return {
+            "result": self.result,
+            **self.results(),
+            "summaries": summaries,
+            "findings": findings,
+            **details,
+        }
+
+    def lines(self) -> list[str]:
+        lines = []
+        for name, section in self.sections().items():
+            lines.append(f"{name:<10} {section.result:<8} {section.summary}")
+            lines += [f"  {one.check} ({one.result}): {one.message}" for one in section.findings]
+        if self.unsigned:
+            more = f" and {len(self.unsigned) - 5} more" if len(self.unsigned) > 5 else ""
+            lines.append(f"not signed, and not used: {', '.join(self.unsigned[:5])}{more}")
+        return lines

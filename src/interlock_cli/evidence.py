@@ -1,0 +1,61 @@
+"""The commands that work on a run's evidence."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from interlock_cli.report import JsonFlag, finish
+
+Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or an exported ZIP.")]
+Keys = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--key",
+        metavar="PUBLIC",
+        help="Trust this public key instead of your own: a .pub file, or 64 hex digits. Repeatable.",
+    ),
+]
+
+
+def verify(run: Run, key: Keys = None, as_json: JsonFlag = False) -> None:
+    """Check a run's signatures, and that every motion had its permit."""
+    from interlock.evidence.verify import verify
+
+    report = verify(run, _trusted(key))
+    finish(report.to_json(), _text(report.lines()), as_json)
+
+
+def export(
+    run: Run,
+    out: Annotated[Path | None, typer.Option(help="The ZIP to write. By default RUN.zip.")] = None,
+    key: Keys = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Pack a run into one ZIP, and verify that."""
+    from interlock.evidence.export import export
+
+    out = out or _beside(run, ".zip")
+    report = export(run, out, _trusted(key))
+    lines = [*report.lines(), f"wrote {out}", f"Others check it with --key {report.key}"]
+    finish({**report.to_json(), "run": run, "zip": out}, _text(lines), as_json)
+
+
+def _trusted(keys: list[str] | None) -> list[bytes] | None:
+    from interlock.evidence.keys import public_key
+
+    return [public_key(key) for key in keys] if keys else None
+
+
+def _beside(run: Path, ending: str) -> Path:
+    """A path next to the run, so that looking at evidence never adds to it."""
+    run = run.resolve() if run.name in ("", "..") else run
+    return run.parent / f"{run.name.removesuffix('.zip')}{ending}"
+
+
+def _text(lines: list[str]) -> str:
+    """Names in a run come from others, and must not steer the terminal or pose as a line of ours."""
+    return "\n".join(
+        "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+        for line in lines
+    )
