@@ -13,7 +13,7 @@ Keys = Annotated[
     typer.Option(
         "--key",
         metavar="PUBLIC",
-        help="Trust this public key instead of your own: a .pub file, or 64 hex digits. Repeatable.",
+        help="Trust this key instead of your own: a .pub file, or 64 hex digits. Repeatable.",
     ),
 ]
 
@@ -54,7 +54,7 @@ def _beside(run: Path, ending: str) -> Path:
 
 
 def _text(lines: list[str]) -> str:
-    """Names in a run come from others, and must not steer the terminal or pose as a line of ours."""
+    """Names in a run come from others: they must not steer the terminal or forge a line."""
     return "\n".join(
         "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
         for line in lines

@@ -39,7 +39,7 @@ def flip(path, at, mask=1):
 
 def test_a_sound_run_passes_and_leaves_the_task_unknown(run):
     report = verify(run)
-    assert report.results() == {"integrity": "pass", "execution": "pass", "task": "unknown"}
+    assert report.results() == {"evidence": "pass", "execution": "pass", "task": "unknown"}
     assert report.result == "pass"
     assert report.messages["/interlock/hal_status"] == 150
 
@@ -169,7 +169,7 @@ def test_bytes_after_the_end_fail(run, extra):
 
 def test_missing_seals_fail(run):
     (run / "record/seals").unlink()
-    assert verify(run).results() == {"integrity": "fail", "execution": "unknown", "task": "unknown"}
+    assert verify(run).results() == {"evidence": "fail", "execution": "unknown", "task": "unknown"}
 
 
 def test_an_unknown_key_is_unknown_until_it_is_given(tmp_path, scene):
@@ -190,15 +190,22 @@ def test_a_later_format_is_named(tmp_path, scene, monkeypatch):
 @pytest.mark.parametrize("task", ["pass", "fail"])
 def test_the_task_is_a_separate_result_and_is_signed(tmp_path, scene, task):
     record_run(run := tmp_path / "run", scene, stream(1), annex=True)
-    (run / "result.json").write_text(json.dumps({"result": task}))
+    (run / "result.json").write_text(json.dumps({"task": task}))
     (run / "a film, 100%.gif").write_bytes(b"GIF")
-    assert verify(run).results() == dict.fromkeys(("integrity", "execution", "task"), "unknown")
+    assert verify(run).results() == dict.fromkeys(("evidence", "execution", "task"), "unknown")
     assert seals.seal_run(run)
     (run / "notes.txt").write_text("added later")
     report = verify(run)
     assert (report.result, report.task.result, report.unsigned) == ("pass", task, ("notes.txt",))
-    (run / "result.json").write_text(json.dumps({"result": "pass"}).upper())
-    assert verify(run).results() == {"integrity": "fail", "execution": "unknown", "task": "unknown"}
+    (run / "result.json").write_text(json.dumps({"task": "pass"}).upper())
+    assert verify(run).results() == {"evidence": "fail", "execution": "unknown", "task": "unknown"}
+
+
+def test_a_contact_that_the_simulator_counted_fails_execution(tmp_path, scene):
+    record_run(run := tmp_path / "run", scene, stream(1), annex=True)
+    (run / "result.json").write_text(json.dumps({"task": "pass", "unpermitted_contacts": 1}))
+    seals.seal_run(run)
+    assert verify(run).results() == {"evidence": "pass", "execution": "fail", "task": "pass"}
 
 
 def test_signed_nonsense_is_a_finding_and_no_crash(run):

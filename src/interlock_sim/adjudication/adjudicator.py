@@ -26,7 +26,7 @@ class Adjudicator:
         self._kinematics = Kinematics(robot, base)
 
     def __call__(self, stop: Stop, margin: float) -> Ruling:
-        """`margin` is all the room, in metres, that the kernel had a right to keep for this pair."""
+        """`margin` is all the room, in metres, that the kernel had to keep for this pair."""
         if stop.cause not in _PAIRED or not stop.q.size:
             return Ruling(Merit.UNADJUDICATED, "the kernel named no pair of solids")
         times = self._truth.times

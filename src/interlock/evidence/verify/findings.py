@@ -23,6 +23,7 @@ class Check(StrEnum):
     CERTIFICATE = "certificate"
     MOTION = "motion"
     FAULT = "fault"
+    CONTACT = "contact"
 
 
 @dataclass(frozen=True)

@@ -40,14 +40,14 @@ class Report:
         return Result.worst((self.integrity.result, self.execution.result))
 
     def sections(self) -> dict[str, Section]:
-        return {"integrity": self.integrity, "execution": self.execution, "task": self.task}
+        return {"execution": self.execution, "evidence": self.integrity, "task": self.task}
 
     def results(self) -> dict[str, Result]:
         return {name: section.result for name, section in self.sections().items()}
 
     def to_json(self) -> dict[str, Any]:
-        details = asdict(self)
-        sections = {name: details.pop(name) for name in self.sections()}
+        details = {name: one for name, one in vars(self).items() if not isinstance(one, Section)}
+        sections = {name: asdict(section) for name, section in self.sections().items()}
         findings = [
             {"section": name, **finding}
             for name, section in sections.items()

@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -105,6 +106,7 @@ class Verifier:
         chain, seconds = self._chain, max(0.0, float(self._span[1] - self._span[0]))
         self._execution.judge(whole=all(check is Check.KEY for check, _ in self._findings.counts))
         files = {name: self.signed(f"record/{name}.json") for name in ("robot", "scene")}
+        score = self._score()
         integrity = Section(
             self._findings.result,
             f"{self._counts.total():,} messages over {seconds:.1f} s, {chain.seals:,} seals"
@@ -114,8 +116,8 @@ class Verifier:
         return Report(
             run=str(self._archive.path),
             integrity=integrity,
-            execution=self._judge_execution(),
-            task=self._judge_task(),
+            execution=self._judge_execution(score),
+            task=self._judge_task(score),
             format=chain.version,
             id=chain.id,
             key=chain.key,
@@ -128,23 +130,30 @@ class Verifier:
             unsigned=tuple(chain.unsigned),
         )
 
-    def _judge_execution(self) -> Section:
-        found = self._execution.findings
-        count = self._execution.motions
+    def _score(self) -> dict[str, Any]:
+        """What a simulator or a test rig signed into the run."""
+        try:
+            return dict(json.loads(self.signed("result.json") or "{}"))
+        except (ValueError, TypeError, RecursionError):
+            return {}
+
+    def _judge_execution(self, score: dict[str, Any]) -> Section:
+        found, count = self._execution.findings, self._execution.motions
         summary = f"{count:,} motion{'s' * (count != 1)} ran"
         if found.result is Result.PASS:
             summary += ", each under its permit"
+        if contacts := score.get("unpermitted_contacts"):
+            found.fail(Check.CONTACT, f"unpermitted contacts in result.json: {contacts!s:.20}")
         return self._claim(found.result, summary, found)
 
-    def _judge_task(self) -> Section:
-        try:
-            outcome = json.loads(self.signed("result.json") or "")
-            result = Result(outcome.get("task", outcome["result"]))
-        except (ValueError, KeyError, AttributeError, RecursionError):
-            return Section(Result.UNKNOWN, "the run holds no signed result.json")
-        contacts = outcome.get("unpermitted_contacts")
-        counted = f", with {contacts} unpermitted contacts" if isinstance(contacts, int) else ""
-        return self._claim(result, f"as the simulator scored it{counted}", Findings())
+    def _judge_task(self, score: dict[str, Any]) -> Section:
+        if score.get("task") not in list(Result):
+            return Section(Result.UNKNOWN, "no signed result.json scores it")
+        summaries = score.get("summaries")
+        summary = summaries.get("task") if isinstance(summaries, dict) else None
+        return self._claim(
+            Result(score["task"]), f"{summary or 'by result.json'!s:.300}", Findings()
+        )
 
     def _claim(self, result: Result, summary: str, found: Findings) -> Section:
         """Nothing passes on the word of evidence that is itself in doubt."""
