@@ -1,6 +1,5 @@
 """The `evidence` node's work: writing the signed record, and saying whether that is going well."""
 
-import re
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -27,7 +26,7 @@ _DECISIONS = (r.Certificate, r.Permit, r.Receipt, r.Stop)
 
 @cache
 def topic_of(kind: type, name: str = "") -> Topic:
-    name = name or "/interlock/" + re.sub("(?<=.)(?=[A-Z])", "_", kind.__name__).lower()
+    name = name or f"/{schema.topic_name(kind)}"
     return Topic(name, schema.type_name(kind), schema.definition(kind))
 
 

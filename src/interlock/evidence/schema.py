@@ -4,6 +4,7 @@ An array `x` becomes `float64[] x`, row by row, and `uint32[] x_shape`. An optio
 sequence of at most one. `Annotated[int, "int32"]` picks another ROS type than the usual one.
 """
 
+import re
 from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum, StrEnum, auto
 from functools import cache
@@ -37,6 +38,11 @@ class Field:
 def type_name(kind: type) -> str:
     """Such as `interlock_msgs/msg/Permit`. A class may name another package in `PACKAGE`."""
     return f"{getattr(kind, 'PACKAGE', PACKAGE)}/msg/{kind.__name__}"
+
+
+def topic_name(kind: type) -> str:
+    """Such as `interlock/hal_status`, which is relative to a node's namespace."""
+    return "interlock/" + re.sub("(?<=.)(?=[A-Z])", "_", kind.__name__).lower()
 
 
 @cache
