@@ -13,6 +13,10 @@ from interlock_cli.report import refuse
 # Command -> the module that holds a function of that name. `--help` imports them all, so each
 # keeps numpy, ROS and the like inside its functions.
 COMMANDS: dict[str, str] = {
+    "run": "run",
+    "status": "operate",
+    "stop": "operate",
+    "approve": "operate",
     "verify": "evidence",
     "export": "evidence",
 }

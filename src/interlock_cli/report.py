@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Mapping
+from importlib.util import find_spec
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -31,6 +32,17 @@ def refuse(error: InputError, as_json: bool) -> NoReturn:
     if as_json:
         print(json.dumps({"result": "unknown", "error": line}))
     sys.exit(BAD_INPUT)
+
+
+def needs(message: str, *modules: str) -> None:
+    """Refuse with `message` unless the optional `modules` are installed."""
+    if not all(find_spec(module) for module in modules):
+        raise InputError(message)
+
+
+def needs_ros() -> None:
+    message = "the graph needs ROS 2 and this workspace: `make setup`, then `source setup.bash`"
+    needs(message, "rclpy", "interlock_msgs")
 
 
 def _plain(value: Any) -> Any:

@@ -8,6 +8,7 @@
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>ament_cmake_python</buildtool_depend>
+  <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>interlock</exec_depend>
   <exec_depend>interlock_msgs</exec_depend>
@@ -15,11 +16,11 @@
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>octomap_msgs</exec_depend>
-  <exec_depend>python3-psutil</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rmw_fastrtps_cpp</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
 
   <export>

@@ -1,0 +1,87 @@
+"""Starts the five nodes and, for a simulated scene, its plant and its scripted policy."""
+
+import os
+from pathlib import Path
+
+from launch import LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    LogInfo,
+    OpaqueFunction,
+    SetEnvironmentVariable,
+    Shutdown,
+    UnsetEnvironmentVariable,
+)
+from launch.conditions import IfCondition
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import LifecycleNode, Node
+
+from interlock import InputError, load_scene
+from interlock.folders import new_folder
+from interlock_ros.graph import Graph
+from interlock_ros.roster import GUEST
+
+# As for any Python node, the interpreter is the one on the PATH, not the one that runs `ros2`.
+PYTHON = "python3"
+
+
+def generate_launch_description():
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("scene", default_value="shelf", description="A name or a path"),
+            DeclareLaunchArgument("seed", default_value="0", description="Varies a simulation"),
+            DeclareLaunchArgument("out", default_value="", description="A new folder for the run"),
+            DeclareLaunchArgument(
+                "policy", default_value="true", description="Run the scene's scripted policy"
+            ),
+            OpaqueFunction(function=start),
+        ]
+    )
+
+
+def start(context):
+    name, seed, out = (context.launch_configurations[key] for key in ("scene", "seed", "out"))
+    if not seed.isdecimal():
+        raise InputError(f"seed should be a whole number, 0 or more, not {seed!r}")
+    scene = load_scene(name)
+    graph = Graph(scene, new_folder(Path(out) if out else None, scene.name), seed=int(seed))
+    roster = graph.roster
+    # The graph's keeper cleans up when this process lets go of the graph, or dies.
+    context.extend_globals({"interlock_graph": graph})
+
+    # Launch has a ROS node of its own, which must be on the graph's domain too.
+    actions = [UnsetEnvironmentVariable(key) for key in os.environ.keys() - graph.environment]
+    changed = graph.environment.items() - os.environ.items()
+    actions += [SetEnvironmentVariable(key, value) for key, value in changed]
+    actions.append(LogInfo(msg=f"ROS_DOMAIN_ID={roster.domain}; recording in {roster.run}"))
+    actions += [
+        (LifecycleNode if process.lifecycle else Node)(
+            executable=PYTHON,
+            arguments=process.arguments,
+            name=process.name,
+            namespace="",
+            exec_name=process.name,
+            parameters=[process.parameters],
+            output="screen",
+            on_exit=Shutdown(reason=f"{process.name} has ended"),
+        )
+        for process in graph.processes
+    ]
+    actions.append(OpaqueFunction(function=join, args=[roster]))
+    if graph.policy:
+        actions.append(
+            ExecuteProcess(
+                cmd=[PYTHON, *graph.policy],
+                name="policy",
+                output="screen",
+                condition=IfCondition(LaunchConfiguration("policy")),
+            )
+        )
+    return actions
+
+
+def join(context, roster):
+    """Let the keeper remove the shared memory of launch's own node, should launch be killed."""
+    with roster.joining(GUEST):
+        return []

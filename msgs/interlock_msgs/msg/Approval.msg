@@ -1,0 +1,8 @@
+string boot
+int64 seq
+float64 stamp
+uint8[] mac
+string client
+string gate_boot
+int64 generation
+string domain

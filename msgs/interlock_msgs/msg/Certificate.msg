@@ -1,0 +1,14 @@
+string boot
+int64 seq
+float64 stamp
+uint8[] mac
+string digest
+interlock_msgs/Motion[<=1] motion
+float64 clear_to
+float64 until
+string gate_boot
+int64 generation
+int64 chunk
+int64 world
+float64 tracking
+float64 tracking_time

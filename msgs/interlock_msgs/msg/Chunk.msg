@@ -1,0 +1,9 @@
+string owner
+int64 generation
+int64 number
+float64 stamp
+string[] joint_names
+float64[] rows
+uint32[] rows_shape
+float64 dt
+string mode

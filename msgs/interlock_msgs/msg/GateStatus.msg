@@ -1,0 +1,13 @@
+string boot
+int64 seq
+float64 stamp
+uint8[] mac
+string phase
+int64 generation
+string owner
+string hal_boot
+string cause
+string message
+string[] missing
+int64 cleared
+string domain

@@ -1,0 +1,10 @@
+float64[] times
+uint32[] times_shape
+float64[] positions
+uint32[] positions_shape
+float64[] velocities
+uint32[] velocities_shape
+string parent
+float64 splice
+float64[] rows
+uint32[] rows_shape

@@ -1,0 +1,9 @@
+string client
+int64 generation
+bool dispatched
+bool accepted
+int64 outputs
+string ended
+bool stop_acknowledged
+string outcome
+bool settled

@@ -1,0 +1,4 @@
+string name
+string link
+float64[] vertices
+uint32[] vertices_shape

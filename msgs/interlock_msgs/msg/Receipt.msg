@@ -1,0 +1,12 @@
+string boot
+int64 seq
+float64 stamp
+uint8[] mac
+string owner
+int64 generation
+int64 chunk
+string progress
+int64 rows_run
+string cause
+string message
+string motion

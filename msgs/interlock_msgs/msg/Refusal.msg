@@ -1,0 +1,10 @@
+string boot
+int64 seq
+float64 stamp
+uint8[] mac
+string node
+string kind
+string cause
+string message
+int64 generation
+string motion

@@ -1,0 +1,10 @@
+string boot
+int64 seq
+float64 stamp
+uint8[] mac
+string client
+string ask
+string answer
+string cause
+string message
+interlock_msgs/Operation[<=1] operation

@@ -1,0 +1,3 @@
+string[] names
+float64[] poses
+uint32[] poses_shape

@@ -1,0 +1,4 @@
+string boot
+int64 seq
+float64 stamp
+uint8[] mac

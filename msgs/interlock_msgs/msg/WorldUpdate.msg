@@ -1,0 +1,9 @@
+string boot
+int64 seq
+float64 stamp
+uint8[] mac
+int64 number
+bool snapshot
+uint8[] data
+interlock_msgs/SensorAge[] sensors
+int64 payload

@@ -1,0 +1,29 @@
+"""Where a run is written."""
+
+import itertools
+import time
+from pathlib import Path
+
+from interlock.errors import InputError
+
+
+def new_folder(out: Path | None, name: str) -> Path:
+    """Make a folder that holds no other run."""
+    try:
+        if out is not None:
+            out.mkdir(parents=True, exist_ok=True)
+            if any(out.iterdir()):
+                raise InputError(f"{out} is not empty; give a new folder, so that nothing is lost")
+            return out.absolute()
+        stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+        for count in itertools.count(1):
+            folder = Path("runs", stem if count == 1 else f"{stem}-{count}").absolute()
+            folder.parent.mkdir(exist_ok=True)
+            try:
+                folder.mkdir()
+            except FileExistsError:
+                continue
+            break
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+    return folder

@@ -1,0 +1,134 @@
+"""`interlock run`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from interlock.errors import InputError
+from interlock_cli.report import JsonFlag, finish, needs, needs_ros
+
+if TYPE_CHECKING:
+    from interlock.config.scene import Scene
+    from interlock_sim.episode import Progress
+
+
+def run(
+    scene: Annotated[str, typer.Argument(help="A shipped scene, such as shelf, or a path.")],
+    out: Annotated[
+        Path | None, typer.Option(help="A new folder for the run. By default, one under runs/.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31, help="Varies layout and noise.")] = 0,
+    in_process: Annotated[
+        bool, typer.Option("--in-process", help="Call the five nodes in one process, without ROS.")
+    ] = False,
+    gate_off: Annotated[
+        bool, typer.Option("--gate-off", help="Wire the policy straight to the simulated plant.")
+    ] = False,
+    policy: Annotated[
+        bool, typer.Option(help="Without the scripted policy, the graph waits for your own client.")
+    ] = True,
+    gif: Annotated[bool, typer.Option(help="Save a picture of the run.")] = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Start the graph, run a scene, and write a run folder.
+
+    A scene with no scripted policy runs until Ctrl-C, for your own client to connect to.
+    """
+    from interlock.config.scene import load_scene
+    from interlock.folders import new_folder
+
+    one_process = in_process or gate_off
+    if one_process and not policy:
+        raise InputError("--no-policy needs the graph; leave out --in-process and --gate-off")
+    loaded = load_scene(scene)
+    if not one_process:
+        needs_ros()
+    if loaded.sim is not None or one_process:
+        needs("simulation needs the `sim` extra; run `make setup`", "mujoco", "coal")
+        from interlock_sim.config import sim_config
+
+        policy = (sim_config(loaded).policy is not None or one_process) and policy
+    if not policy or loaded.sim is None:
+        _serve(loaded, new_folder(out, loaded.name), seed, as_json)
+
+    from interlock.transport import AuthorityError
+    from interlock_ros.supervisor import GraphError
+    from interlock_sim import rigs
+    from interlock_sim.nodes.rig import graph
+    from interlock_sim.run import run_scene
+
+    rig = rigs.gate_off if gate_off else rigs.in_process if in_process else graph
+    folder = new_folder(out, loaded.name)
+    try:
+        with _progress() as show:
+            result = run_scene(loaded, seed, folder, rig, show, gif)
+    except (GraphError, AuthorityError) as error:
+        _cut_short(loaded, folder, str(error), as_json)
+    except KeyboardInterrupt:
+        _cut_short(loaded, folder, "interrupted", as_json)
+    finish(result.to_json(), "\n".join(result.lines()), as_json)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[["Progress"], None]]:
+    """A line on stderr for each step and each hold, and on a terminal a live one below them."""
+    from rich.console import Console
+    from rich.text import Text
+
+    console, last = Console(stderr=True, markup=False, highlight=False, emoji=False), None
+    with console.status("starting") as status:
+
+        def show(now: "Progress") -> None:
+            nonlocal last
+            step = f"{now.time:5.1f} s  step {min(now.step + 1, now.steps)}/{now.steps}"
+            if last != (last := (now.step, now.cause)):
+                console.print(f"{step}  {now.label}{now.note and ': '}{now.note}", soft_wrap=True)
+            doing = "judging the run" if now.step >= now.steps else f"chunk {now.chunks + 1}"
+            status.update(Text(f"{step}  {doing}"))
+
+        yield show
+
+
+def _serve(scene: "Scene", folder: Path, seed: int, as_json: bool) -> NoReturn:
+    from interlock.evidence.seals import seal_run
+    from interlock.evidence.verify import verify
+    from interlock.transport import AuthorityError
+    from interlock_ros.graph import Graph
+    from interlock_ros.supervisor import GraphError, Supervisor
+
+    graph = Graph(scene, folder, seed=seed, annex=True)
+    try:
+        with suppress(KeyboardInterrupt), Supervisor(graph) as supervisor:
+            supervisor.await_ready()
+            where = f"ROS domain {graph.roster.domain}"
+            print(f"{scene.name} is running on {where}. Ctrl-C ends it.", file=sys.stderr)
+            supervisor.watch()
+    except (GraphError, AuthorityError) as error:
+        _cut_short(scene, folder, str(error), as_json)
+    if not seal_run(folder):
+        _cut_short(scene, folder, "the record was not closed", as_json)
+    report = verify(folder)
+    text = "\n".join([*report.lines(), f"run: {folder}"])
+    finish(report.to_json() | {"run": folder}, text, as_json)
+
+
+def _cut_short(scene: "Scene", folder: Path, why: str, as_json: bool) -> NoReturn:
+    """A run that did not reach its end is no pass, but what it touched on the way still counts."""
+    from interlock.evidence.seals import seal_run
+
+    contacts = None
+    if scene.sim is not None:
+        from interlock_sim.judge import judge
+        from interlock_sim.truth import Truth
+
+        with suppress(InputError, OSError):
+            contacts = len(judge(Truth.load(folder), scene).unpermitted)
+    seal_run(folder)
+    result = "fail" if contacts else "unknown"
+    report = {"result": result, "unpermitted_contacts": contacts, "run": folder, "error": why}
+    touched = f"; {contacts} unpermitted contacts" if contacts else ""
+    finish(report, f"{scene.name}: {result}: {why}{touched}\n  run  {folder}", as_json)

@@ -1,0 +1,83 @@
+"""The gate's `Execute` action: one chunk, from ownership to settlement, for any ROS client."""
+
+from contextlib import closing
+from threading import Thread
+from typing import Any
+
+import numpy as np
+from interlock_msgs import action, msg
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+from rclpy.task import Future
+
+from interlock.client import Arm
+from interlock.config.scene import Scene
+from interlock.errors import InputError
+from interlock.evidence import cdr
+from interlock.records import Progress, Receipt
+from interlock.transport import AuthorityError
+from interlock_ros.transport import RosTransport
+
+NAME = "interlock/execute"
+_UNDER_WAY = (Progress.PENDING, Progress.RUNNING, Progress.HELD)
+
+
+class ExecuteServer:
+    """Each goal is an ordinary client on its own thread, with no more rights than any other."""
+
+    def __init__(self, node: Node, scene: Scene) -> None:
+        self._node, self._scene = node, scene
+        self._server = ActionServer(
+            node,
+            action.Execute,
+            NAME,
+            self._execute,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+        )
+
+    def destroy(self) -> None:
+        self._server.destroy()
+
+    async def _execute(self, goal: Any) -> Any:
+        finished = Future(executor=self._node.executor)
+        Thread(target=lambda: finished.set_result(self._run(goal)), daemon=True).start()
+        return await finished
+
+    def _run(self, goal: Any) -> Any:
+        result, receipt, node = action.Execute.Result(), None, self._node
+        simulated = node.get_parameter("use_sim_time").value
+        with closing(RosTransport(node.context, simulated, namespace=node.get_namespace())) as link:
+            arm = Arm(link, self._scene, policy=NAME)
+            try:
+                rows = _rows(goal.request)
+                link.await_nodes()
+                with arm:
+                    receipt = arm.send(rows, goal.request.dt, goal.request.joint_names)
+                    while receipt.progress in _UNDER_WAY and not goal.is_cancel_requested:
+                        goal.publish_feedback(action.Execute.Feedback(receipt=_message(receipt)))
+                        receipt = arm.wait(0.1)
+                result.message = receipt.message
+            except (InputError, AuthorityError) as error:
+                result.message = str(error)
+        if arm.receipt:
+            result.receipt = _message(arm.receipt)
+        result.settled = bool(arm.operation and arm.operation.settled)
+        if result.settled and receipt and receipt.progress is Progress.DONE:
+            goal.succeed()
+        elif goal.is_cancel_requested:
+            goal.canceled()
+        else:
+            goal.abort()
+        return result
+
+
+def _rows(request: Any) -> Any:
+    joints = len(request.joint_names)
+    if not joints or len(request.rows) % joints:
+        raise InputError(f"{len(request.rows)} values are not whole rows for {joints} joints")
+    return np.asarray(request.rows).reshape(-1, joints)
+
+
+def _message(receipt: Receipt) -> Any:
+    return deserialize_message(cdr.encode(receipt), msg.Receipt)

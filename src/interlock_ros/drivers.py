@@ -1,0 +1,81 @@
+"""The topics that Interlock shares with a robot's drivers."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs import msg as sensor
+from trajectory_msgs.msg import JointTrajectory
+
+from interlock.config.scene import Scene, SceneCamera
+from interlock.errors import InputError
+from interlock.records import DepthFrame, JointState, Record, Role, Trajectory
+from interlock.routing import inputs, outputs
+from interlock_ros import standard
+
+
+def _sensor_qos(depth: int) -> QoSProfile:
+    """Best effort matches a publisher of either reliability."""
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class Drivers:
+    """Subscribes to the sensors that `role` takes, and publishes the HAL's trajectories."""
+
+    def __init__(
+        self, node: Node, role: Role, scene: Scene, receive: Callable[[Record], None]
+    ) -> None:
+        self._node, self._receive = node, receive
+        self._infos: dict[str, sensor.CameraInfo] = {}
+        self.problems: dict[str, str] = {}
+        """Why the latest message on a topic could not be used."""
+        if Trajectory in outputs(role):
+            self._motors = node.create_publisher(JointTrajectory, scene.plant.trajectory_topic, 10)
+        if JointState in inputs(role):
+            # The bridge needs the states around each frame's capture, however long a frame takes.
+            topic = scene.plant.joint_states_topic
+            self._listen(sensor.JointState, topic, standard.joint_state, 1000)
+        if DepthFrame in inputs(role):
+            for camera in scene.cameras:
+                self._listen_to_camera(camera)
+            if scene.octomap and scene.octomap.topic:
+                from octomap_msgs.msg import Octomap
+
+                convert = partial(standard.tree, "octomap", scene.frame)
+                self._listen(Octomap, scene.octomap.topic, convert)
+
+    def command(self, trajectory: Trajectory) -> None:
+        self._motors.publish(standard.trajectory_bytes(trajectory))
+
+    def _listen_to_camera(self, camera: SceneCamera) -> None:
+        if camera.cloud_topic:
+            convert = partial(standard.cloud, camera.name)
+            self._listen(sensor.PointCloud2, camera.cloud_topic, convert)
+            return
+
+        def frame(image: sensor.Image) -> DepthFrame:
+            if camera.name not in self._infos:
+                raise InputError(f"no CameraInfo has come on {camera.info}")
+            return standard.depth_frame(camera.name, image, self._infos[camera.name])
+
+        def keep(info: sensor.CameraInfo) -> None:
+            self._infos[camera.name] = info
+
+        self._node.create_subscription(sensor.CameraInfo, camera.info, keep, _sensor_qos(1))
+        self._listen(sensor.Image, camera.depth, frame)
+
+    def _listen(
+        self, kind: Any, topic: str, convert: Callable[[Any], Record], depth: int = 1
+    ) -> None:
+        def take(message: Any) -> None:
+            try:
+                record = convert(message)
+            except InputError as error:
+                self.problems[topic] = str(error)
+            else:
+                self.problems.pop(topic, None)
+                self._receive(record)
+
+        self._node.create_subscription(kind, topic, take, _sensor_qos(depth))

@@ -1,0 +1,98 @@
+"""The graph, described once. `interlock run` and the launch file both start it from here."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from interlock.authority.key import Key
+from interlock.config.scene import Scene
+from interlock.errors import InputError
+from interlock.records import Role
+from interlock_ros import domain
+from interlock_ros.roster import VARIABLE, Roster, home
+
+NODES = (Role.EVIDENCE, Role.BRIDGE, Role.KERNEL, Role.GATE, Role.HAL)
+# Six processes share the cores, and none has a matrix large enough to gain from threads.
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+@dataclass(frozen=True)
+class Process:
+    name: str
+    """Also the name of its ROS node."""
+    arguments: tuple[str, ...]
+    """For Python."""
+    parameters: Path
+    """Its ROS parameter file."""
+    lifecycle: bool = False
+
+
+class Graph:
+    """All that one run's processes need: a key, a domain, parameters, and a keeper to end them.
+
+    A scene with `sim:` gets a plant and a confined domain. Any other keeps the user's ROS settings.
+    With `annex`, the record is left open for `seal_run` to sign the files beside it.
+    """
+
+    def __init__(self, scene: Scene, run: Path, *, seed: int = 0, annex: bool = False) -> None:
+        simulated = scene.sim is not None
+        if simulated and scene.source is None:
+            raise InputError("a simulated scene must come from a file, to run as a graph")
+        with ExitStack() as stack:
+            environment, held = _ONE_THREAD | os.environ, []
+            if simulated:
+                number, claim = domain.claim()
+                held.append(stack.enter_context(claim).fileno())
+                environment = domain.confined(environment, number)
+            else:
+                number = int(environment.get("ROS_DOMAIN_ID") or 0)
+            folder = Path(tempfile.mkdtemp(prefix="graph-", dir=home()))
+            self.roster = Roster(folder, number, simulated, str(scene.source), str(run.absolute()))
+            held.append(stack.enter_context(self.roster.create()).fileno())
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-P", "-m", "interlock_ros.keeper", folder],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                pass_fds=held,
+                start_new_session=True,
+            )
+        self.environment = environment | {VARIABLE: str(folder)}
+        """The whole environment of each process."""
+
+        Key().save(self.roster.key)
+        scene.save(folder / "scene.yaml")
+        shared = self._parameters(
+            "nodes",
+            scene=str(folder / "scene.yaml"),
+            key=str(self.roster.key),
+            annex=annex,
+            use_sim_time=simulated,
+        )
+        self.processes = [
+            Process(role.value, ("-P", "-m", "interlock_ros.shell", role.value), shared, True)
+            for role in NODES
+        ]
+        self.policy: tuple[str, ...] = ()
+        """Python's arguments for the scene's scripted policy, where it needs a process."""
+        if scene.sim and scene.sim.get("policy"):
+            self.policy = ("-P", "-u", "-m", "interlock_sim.nodes.policy", str(folder), str(seed))
+        if simulated:
+            own = self._parameters("sim", scene=str(scene.source), seed=seed)
+            self.processes.append(Process("plant", ("-P", "-m", "interlock_sim.nodes.plant"), own))
+
+    def close(self) -> None:
+        """End every process in order, and remove what the graph made apart from the run folder."""
+        self._keeper.communicate()
+
+    def _parameters(self, name: str, **values: Any) -> Path:
+        path = self.roster.folder / f"{name}.parameters.yaml"
+        # JSON is YAML, with every string quoted.
+        content = {"/**": {"ros__parameters": values | {"run": self.roster.run}}}
+        path.write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
+        return path

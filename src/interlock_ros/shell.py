@@ -1,0 +1,184 @@
+"""The lifecycle node around each of the five ROS-free ones: `python -m interlock_ros.shell ROLE`.
+
+Configuring reads the scene and makes the topics. Each activation is a start, with a new boot id.
+"""
+
+import gc
+import math
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+
+from interlock.authority.key import Key
+from interlock.config.scene import load_scene
+from interlock.errors import InputError
+from interlock.node import Node
+from interlock.nodes import build
+from interlock.records import Record, Role, Sealed, Trajectory
+from interlock.routing import TICK, inputs, outputs
+from interlock_ros.diagnostics import Reporter
+from interlock_ros.drivers import Drivers
+from interlock_ros.process import Spin, drain, ros_time, serve
+from interlock_ros.wire import QOS, Pacer, Wire
+
+WATCH = 0.25
+"""Seconds of steady time between looks at a node's health, and at a clock that may have stalled."""
+# Seconds by which a simulator's clock may lead. A motion must reach the HAL before its splice.
+_LEAD = {Role.BRIDGE: 0.08, Role.EVIDENCE: 0.1}
+_USUAL_LEAD = 0.015
+
+
+class Shell(LifecycleNode):
+    def __init__(self, role: Role) -> None:
+        super().__init__(role.value)
+        self._role = role
+        self._core: Node | None = None
+        self._failure: Exception | None = None
+        self._begun = False
+        self._early: deque[Record] = deque(maxlen=QOS.depth)
+        self._heard = 0
+        self._ticked = self._watched = -math.inf
+        self._entities: list[Any] = []
+        self._pacer = Pacer(self, role, _LEAD.get(role, _USUAL_LEAD))
+        self._reporter = Reporter(self, role)
+        defaults = {"scene": "", "key": "", "run": "", "annex": False, "autostart": True}
+        for name, default in defaults.items():
+            self.declare_parameter(name, default)
+
+    def serve(self, spin: Spin, stopping: Callable[[], bool]) -> None:
+        if self._setting("autostart"):
+            for transition in (self.trigger_configure, self.trigger_activate):
+                transition()
+                if self._failure:
+                    raise self._failure
+        # Collections then skip all that start-up made, and no longer pause a message for long.
+        gc.freeze()
+        simulated, wait = self._setting("use_sim_time"), 0.0
+        while not stopping():
+            spin(wait)
+            now = self._attend(spin)
+            wait = min(max(self._ticked + TICK - now, 0.0), TICK)
+            wait = wait if self._begun and not simulated else TICK
+        if self._role is Role.EVIDENCE:
+            drain(spin, self._news, quiet=0.2)
+        self.trigger_shutdown()
+
+    def on_configure(self, state: Any) -> TransitionCallbackReturn:
+        return self._attempt(self._configure)
+
+    def on_activate(self, state: Any) -> TransitionCallbackReturn:
+        return self._attempt(self._activate)
+
+    def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
+        return self._attempt(self._deactivate)
+
+    def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
+        return self._attempt(self._deactivate)
+
+    def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
+        for destroy, entity in self._entities:
+            destroy(entity)
+        return TransitionCallbackReturn.SUCCESS
+
+    def _attempt(self, step: Callable[[], None]) -> TransitionCallbackReturn:
+        # rclpy would swallow the exception without a word.
+        try:
+            step()
+        except Exception as error:
+            self._failure = error
+            self.get_logger().error(str(error))
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def _configure(self) -> None:
+        for name in ("scene", "key", "run"):
+            if not self._setting(name):
+                raise InputError(f"{self._role}: the parameter `{name}` is not set")
+        self._scene = load_scene(self._setting("scene")).without_sim()
+        self._key = Key.load(Path(self._setting("key")))
+        before = {*self.publishers, *self.subscriptions}
+        self._wire = Wire(self, outputs(self._role))
+        self._wire.listen(inputs(self._role), self._receive)
+        self._drivers = Drivers(self, self._role, self._scene, self._receive)
+        self._entities = [
+            *((self.destroy_publisher, one) for one in self.publishers if one not in before),
+            *((self.destroy_subscription, one) for one in self.subscriptions if one not in before),
+        ]
+        if self._role is Role.GATE:
+            from interlock_ros.action import ExecuteServer
+
+            self._entities.append((ExecuteServer.destroy, ExecuteServer(self, self._scene)))
+
+    def _activate(self) -> None:
+        run, annex = Path(self._setting("run")), self._setting("annex")
+        self._core = build(self._role, self._scene, self._key, run, annex)
+
+    def _deactivate(self) -> None:
+        core, self._core, self._begun = self._core, None, False
+        self._early.clear()
+        if core:
+            self._publish(core.close(ros_time(self)))
+            self._pacer.leave()
+
+    def _receive(self, record: Record) -> None:
+        self._heard += 1
+        if self._core and self._begun:
+            self._publish(self._core.handle(record, ros_time(self)))
+        elif self._core and isinstance(record, Sealed):
+            self._early.append(record)
+
+    def _publish(self, records: Iterable[Record]) -> None:
+        for record in records:
+            if isinstance(record, Trajectory):
+                self._drivers.command(record)
+            else:
+                self._wire.publish(record)
+
+    def _attend(self, spin: Spin) -> float:
+        """Do what has fallen due, and return the time."""
+        now, steady = ros_time(self), time.monotonic()
+        watch = steady - self._watched > WATCH
+        if self._core and not self._begun and not self._wire.unheard():
+            self._pacer.reached(now, repeat=True)
+            # Under a simulator, zero means that /clock has not been heard yet.
+            self._begun = now > 0
+            while self._begun and self._early:
+                self._receive(self._early.popleft())
+        if self._core and self._begun:
+            if watch or not 0 <= now - self._ticked < TICK - 1e-6:
+                # Feedback that waited in a queue while this process was slow is not lost feedback.
+                drain(spin, self._news)
+                self._ticked = now = ros_time(self)
+                if self._core:
+                    self._publish(self._core.tick(now, time.monotonic()))
+            self._pacer.reached(now, repeat=watch)
+        if watch:
+            self._watched = steady
+            self._diagnose(now)
+        return now
+
+    def _news(self) -> object:
+        return self._heard, ros_time(self)
+
+    def _diagnose(self, now: float) -> None:
+        if not self._core:
+            health = False, "not active"
+        elif not self._begun:
+            health = False, f"waiting for {', '.join(self._wire.unheard()) or '/clock'}"
+        elif problems := self._drivers.problems:
+            health = False, "; ".join(f"{topic}: {why}" for topic, why in problems.items())
+        else:
+            health = self._core.health(now)
+        self._reporter.report(*health)
+
+    def _setting(self, name: str) -> Any:
+        return self.get_parameter(name).value
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1], lambda: Shell(Role(sys.argv[1])))

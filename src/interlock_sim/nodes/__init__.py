@@ -1,0 +1,1 @@
+"""The simulator on a ROS 2 graph."""
