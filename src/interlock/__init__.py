@@ -1,4 +1,4 @@
-"""Interlock passes robot motion that is authorised and collision-free, and brakes short of the rest."""
+"""Interlock passes robot motion that is authorised and collision-free, and brakes the rest."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

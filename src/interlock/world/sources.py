@@ -16,6 +16,7 @@ from interlock.feedback import JointHistory
 from interlock.records import Cloud, DepthFrame, SensorAge, Tree
 from interlock.robot.outline import Outline
 from interlock.world.camera import Camera
+from interlock.world.cloud import integrate_points
 from interlock.world.repeats import Repeats
 from interlock.world.world import World
 
@@ -87,6 +88,7 @@ class MountedSource(Source):
         self._robot = scene.load_robot()
         self._outline = Outline(self._robot)
         self._base, self._mount = scene.base.matrix, camera.pose.matrix
+        self._repeats = Repeats(self._outline, self._base, camera.link)
 
     def _use(self, reading: Any) -> bool:
         joints, stamp, error = self._joints, reading.stamp, self._camera.timestamp_error
@@ -118,18 +120,16 @@ class MountedSource(Source):
         link = self._camera.link
         return self._base @ self._robot.pose(q, link) @ self._mount if link else self._mount
 
-    def _require_readings(self, any_reading: bool) -> None:
+    def _require_live(self, frame: DepthFrame | Cloud, seeing: bool, q: Array, pose: Array) -> None:
         # A camera on the arm is rightly blank when all is nearer than its least range.
-        if not (any_reading or self._camera.link):
+        if not (seeing or self._camera.link):
             raise InputError("its frames hold no readings; is it covered?")
+        if seeing and self._repeats.frozen(frame, q, pose):
+            raise InputError("it repeats one frame under new stamps")
 
 
 class DepthSource(MountedSource):
     takes = DepthFrame
-
-    def __init__(self, scene: Scene, camera: SceneCamera, world: World, joints: JointHistory):
-        super().__init__(scene, camera, world, joints)
-        self._repeats = Repeats(self._outline, self._base, camera.link)
 
     def _integrate(
         self, reading: DepthFrame, pose: Array, q: Array, errors: dict[str, float], blur: float
@@ -139,9 +139,7 @@ class DepthSource(MountedSource):
             raise InputError(f"depth must have shape (height, width), not {depth.shape}")
         camera = Camera(reading.fx, reading.fy, reading.cx, reading.cy, **errors)
         seeing = any(((part > 0) & (part < math.inf)).any() for part in (depth[::8, ::8], depth))
-        self._require_readings(seeing)
-        if seeing and self._repeats.frozen(reading, q, pose):
-            raise InputError("it repeats one frame under new stamps")
+        self._require_live(reading, seeing, q, pose)
         self._world.integrate(depth, camera, pose, q, stamp=reading.stamp, blur=blur)
 
 
@@ -151,10 +149,8 @@ class CloudSource(MountedSource):
     def _integrate(
         self, reading: Cloud, pose: Array, q: Array, errors: dict[str, float], blur: float
     ) -> None:
-        from interlock.world.cloud import integrate_points
-
         points = reading.points
-        self._require_readings(bool(np.isfinite(points).all(axis=-1).any()))
+        self._require_live(reading, bool((np.isfinite(points) & (points != 0)).any()), q, pose)
         integrate_points(self._world, points, pose, q, stamp=reading.stamp, blur=blur, **errors)
 
 
