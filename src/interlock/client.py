@@ -17,7 +17,17 @@ from interlock.clock import is_fresh
 from interlock.config.reading import choose
 from interlock.config.scene import Scene, load_scene
 from interlock.errors import InputError
-from interlock.records import Answer, Ask, Cause, Chunk, Operation, Progress, Receipt, Request
+from interlock.records import (
+    Answer,
+    Ask,
+    Cause,
+    Chunk,
+    Operation,
+    Progress,
+    Receipt,
+    Request,
+    Touch,
+)
 from interlock.transport import AuthorityError, Line, Transport
 
 RENEW = 1.0
@@ -88,10 +98,17 @@ class Arm:
         positions, velocities = hal.positions.copy(), hal.velocities.copy()
         return Observation(hal.measured_at, self.joint_names, positions, velocities, line.receipt)
 
-    def send(self, rows: ArrayLike, dt: float, joint_names: Sequence[str] | None = None) -> Receipt:
+    def send(
+        self,
+        rows: ArrayLike,
+        dt: float,
+        joint_names: Sequence[str] | None = None,
+        touch: Touch | None = None,
+    ) -> Receipt:
         """Replace what is left of the last chunk with these joint targets, `dt` seconds apart.
 
         It returns as soon as the kernel has answered. A blocked chunk is not an error.
+        `touch` narrows the contact that the scene permits.
         """
         names = self.joint_names if joint_names is None else tuple(joint_names)
         targets, step = finite(rows, "rows", None, len(names)).copy(), float(finite(dt, "dt"))
@@ -102,7 +119,9 @@ class Arm:
         self._require_ownership()
         line = self._line
         self._chunks += 1
-        chunk = Chunk(line.name, self._generation, self._chunks, self.now(), names, targets, step)
+        chunk = Chunk(
+            line.name, self._generation, self._chunks, self.now(), names, targets, step, touch=touch
+        )
         line.transport.publish(chunk)
         return self._await_receipt(lambda receipt: True, self._timeout)
 

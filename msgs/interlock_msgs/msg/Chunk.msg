@@ -7,3 +7,4 @@ float64[] rows
 uint32[] rows_shape
 float64 dt
 string mode
+interlock_msgs/Touch[<=1] touch

@@ -4,3 +4,4 @@ float64 stamp
 string gate_boot
 int64 priority
 string domain
+string policy

@@ -11,6 +11,7 @@ from interlock.records.client import (
     Outcome,
     Reply,
     Request,
+    Touch,
 )
 from interlock.records.kernel import Certificate, Payload, Piece, Progress, Receipt, Stop
 from interlock.records.plant import Cloud, DepthFrame, JointState, Trajectory, Tree
@@ -59,6 +60,7 @@ __all__ = [
     "Sealed",
     "SensorAge",
     "Stop",
+    "Touch",
     "Trajectory",
     "Tree",
     "WorldRequest",

@@ -68,6 +68,9 @@ class Cause(StrEnum):
     SELF_COLLISION = "self_collision"
     JOINT_LIMIT = "joint_limit"
 
+    # Contact.
+    TOO_DEEP = "too_deep"
+
     # Sensing.
     NO_WORLD = "no_world"
     STALE_DEPTH = "stale_depth"

@@ -1,16 +1,31 @@
 """What clients and operators send, and the gate's answers."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
 from interlock.arrays import Array
-from interlock.records.base import Cause, Domain, Record, Sealed
+from interlock.records.base import Cause, Domain, Record, Sealed, empty
 
 
 class Mode(StrEnum):
     """What the rows of a chunk mean."""
 
     POSITION = "position"
+
+
+@dataclass(frozen=True, eq=False)
+class Touch:
+    """Narrows what the scene permits, for one chunk. A value above the scene's changes nothing."""
+
+    speed: float = math.inf
+    """The most m/s of any contact. 0 forbids contact."""
+    depth: float = math.inf
+    """The most metres of pressing."""
+    push: bool = True
+    """Whether the scene's movable regions apply."""
+    within: Array = empty()
+    """The lower and upper corners, (2, 3), of a box in the world outside which nothing applies."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +42,7 @@ class Chunk(Record):
     """(n, len(joint_names))"""
     dt: float
     mode: Mode = Mode.POSITION
+    touch: Touch | None = None
 
 
 class Ask(StrEnum):

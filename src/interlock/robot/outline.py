@@ -1,20 +1,22 @@
 """A few points around each link, for measuring in metres how far the robot has moved."""
 
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 
 from interlock.arrays import Array
-from interlock.robot.model import Robot
+from interlock.robot.model import Part, Robot
 
 
 class Outline:
     """The corners of each link's bounding box. No point of a link moves further than they do."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, parts: Sequence[Part] = ()) -> None:
+        """`parts` stand in for the robot's own, for example to take in a payload."""
         self._robot = robot
         shapes: dict[str, list[Array]] = {}
-        for part in robot.parts:
+        for part in parts or robot.parts:
             shapes.setdefault(part.link, []).append(part.vertices)
         self.links = tuple(shapes)
         order = [link.name for link in robot.links]
@@ -25,8 +27,8 @@ class Outline:
         )
 
     def corners(self, q: Array) -> Array:
-        """(links, 8, 3) metres, in the base frame."""
-        return self._corners @ self._robot.poses(q)[self._indices, :3].transpose(0, 2, 1)
+        """(links, 8, 3) metres, in the base frame; for rows of `q`, one such array each."""
+        return self._corners @ self._robot.poses(q)[..., self._indices, :3, :].swapaxes(-1, -2)
 
     def moved(self, before: Array, after: Array) -> Array:
         """(links,) the furthest that any point of each link is from where it was."""
