@@ -12,7 +12,7 @@ from interlock.arrays import Array
 from interlock.config.scene import Scene, SceneCamera
 from interlock.records import DepthFrame
 from interlock_sim.config import FaultKind, SimCamera, SimConfig
-from interlock_sim.kinematics import body_pose
+from interlock_sim.kinematics import body_id, body_pose
 from interlock_sim.layout import Stream, generator
 from interlock_sim.physics import Physics
 from interlock_sim.render import Canvas, Pinhole
@@ -93,7 +93,7 @@ class Cameras:
         """Where a camera's optical frame really is."""
         if not camera.declared.link:
             return camera.mount
-        body = self._physics.model.body(camera.declared.link).id
+        body = body_id(self._physics.model, camera.declared.link)
         return body_pose(self._physics.data, body) @ camera.mount
 
     def exact(self, camera: DepthCamera) -> NDArray[np.float32]:

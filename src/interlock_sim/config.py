@@ -210,7 +210,7 @@ class SimConfig(Section):
     policy: Script | None = None
     goals: tuple[Goal, ...] = ()
     faults: tuple[Fault, ...] = ()
-    time_limit: Annotated[Positive, Field(le=3600)] = 60.0
+    time_limit: Annotated[Positive, Field(le=3600)] = 45.0
     patience: Positive = 8.0
     """Seconds for which the arm may stand still before the episode is given up."""
     view: Pose = Pose(position=(0.4, -1.6, 0.9), look_at=(0.3, 0.1, 0.3))
@@ -244,7 +244,7 @@ def _check_names(config: SimConfig, scene: Scene, robot: Robot) -> None:
     cameras = [camera.name for camera in scene.cameras]
     objects = [fixture.name for fixture in scene.fixtures]
     labels: list[str] = []
-    taken = {"world", *(link.name for link in robot.links)}
+    taken = {link.name for link in robot.links}
     in_range("start", config.start)
     for name in config.cameras:
         known("cameras", "camera", name, cameras)

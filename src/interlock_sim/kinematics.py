@@ -12,6 +12,15 @@ _JOINT_TYPES = {
 }
 
 
+def body_name(name: str) -> str:
+    """Many descriptions have a link called "world", a name that MuJoCo keeps for itself."""
+    return f"/{name}"
+
+
+def body_id(model: mujoco.MjModel, name: str) -> int:
+    return int(model.body(body_name(name)).id)
+
+
 def placement(pose: Array) -> dict[str, Array]:
     """A 4×4 pose as MuJoCo's `pos` and `quat` (w, x, y, z)."""
     quat = np.empty(4)
@@ -34,10 +43,10 @@ def add_links(spec: mujoco.MjSpec, robot: Robot, base: Array) -> list[mujoco.Mjs
     spec.compiler.boundmass, spec.compiler.boundinertia = 1e-3, 1e-7
     bodies: list[mujoco.MjsBody] = []
     for link in robot.links:
-        if link.parent < 0:
-            body = spec.worldbody.add_body(name=link.name, **placement(base @ link.origin))
-        else:
-            body = bodies[link.parent].add_body(name=link.name, **placement(link.origin))
+        root = link.parent < 0
+        parent = spec.worldbody if root else bodies[link.parent]
+        origin = base @ link.origin if root else link.origin
+        body = parent.add_body(name=body_name(link.name), **placement(origin))
         if link.kind != JointKind.FIXED:
             body.add_joint(name=link.name, type=_JOINT_TYPES[link.kind], axis=link.axis)
         bodies.append(body)
@@ -76,7 +85,7 @@ class Kinematics:
         self._model = spec.compile()
         self._data = mujoco.MjData(self._model)
         self._joints = JointMap(self._model, robot)
-        self._bodies = {link.name: self._model.body(link.name).id for link in robot.links}
+        self._bodies = {link.name: body_id(self._model, link.name) for link in robot.links}
         self._jacobian = np.zeros((6, self._model.nv))
 
     def pose(self, q: Array, link: str) -> Array:

@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull
 from interlock.arrays import Array
 from interlock.robot.model import JointKind, Link, Robot
 from interlock_sim.config import Servo
-from interlock_sim.kinematics import JointMap, add_links, placement
+from interlock_sim.kinematics import JointMap, add_links, body_name, placement
 from interlock_sim.layout import Placed
 
 TIMESTEP = 0.002
@@ -60,7 +60,9 @@ def _drivers(robot: Robot) -> list[Link]:
 
 
 def _add_robot(spec: mujoco.MjSpec, robot: Robot, base: Array) -> None:
-    bodies = {body.name: body for body in add_links(spec, robot, base)}
+    bodies = dict(
+        zip((link.name for link in robot.links), add_links(spec, robot, base), strict=True)
+    )
     fingers = {finger for gripper in robot.grippers for finger in gripper.fingers}
     for body in bodies.values():
         body.gravcomp = 1.0
@@ -73,7 +75,7 @@ def _add_robot(spec: mujoco.MjSpec, robot: Robot, base: Array) -> None:
     solid = dict.fromkeys(part.link for part in robot.parts)
     for first, second in itertools.combinations(solid, 2):
         if frozenset((first, second)) not in checked:
-            spec.add_exclude(bodyname1=first, bodyname2=second)
+            spec.add_exclude(bodyname1=body_name(first), bodyname2=body_name(second))
 
     drivers = _drivers(robot)
     for link, low, high in zip(drivers, robot.lower, robot.upper, strict=True):
@@ -95,7 +97,7 @@ def _add_robot(spec: mujoco.MjSpec, robot: Robot, base: Array) -> None:
 def _add_object(spec: mujoco.MjSpec, thing: Placed) -> None:
     config = thing.config
     body = spec.worldbody.add_body(
-        name=thing.name, mocap=config.visit is not None, **placement(thing.pose)
+        name=body_name(thing.name), mocap=config.visit is not None, **placement(thing.pose)
     )
     density = (config.mass or 1.0) / sum(ConvexHull(shape).volume for shape in thing.shapes)
     for shape in thing.shapes:

@@ -8,7 +8,7 @@ import numpy as np
 from interlock.arrays import Array
 from interlock.config.scene import Scene
 from interlock_sim.config import SimConfig
-from interlock_sim.kinematics import JointMap, body_pose
+from interlock_sim.kinematics import JointMap, body_id, body_pose
 from interlock_sim.layout import Placed, hand_link, lay_out, start_position
 from interlock_sim.model import TIMESTEP, build_model
 from interlock_sim.truth import Body, BodyKind, TruthWriter
@@ -33,8 +33,8 @@ class Physics:
         self._lead = 2 / config.servo.bandwidth
         self._force = model.actuator_forcerange.copy()
         self._chase = 2 * self._force[:, 1] / model.actuator_gainprm[:, 0]
-        self._hand = model.body(hand_link(robot)).id
-        self._objects = {thing.name: model.body(thing.name).id for thing in objects}
+        self._hand = body_id(model, hand_link(robot))
+        self._objects = {thing.name: body_id(model, thing.name) for thing in objects}
         self._visits: dict[Placed, float | None] = {o: None for o in objects if o.config.visit}
         self._held = -1
 
@@ -44,11 +44,11 @@ class Physics:
         mujoco.mj_step1(model, self.data)
 
         bodies = self._describe(objects)
-        self._index = {model.body(body.name).id: index for index, body in enumerate(bodies)}
-        self._moving = [model.body(body.name).id for body in bodies if body.fixed is None]
-        self._links = {model.body(link.name).id for link in robot.links}
+        self._index = {body_id(model, body.name): index for index, body in enumerate(bodies)}
+        self._moving = [body_id(model, body.name) for body in bodies if body.fixed is None]
+        self._links = {body_id(model, link.name) for link in robot.links}
         self._loose = {self._objects[thing.name] for thing in objects if thing.config.mass}
-        self._fingers = [{model.body(name).id for name in g.fingers} for g in robot.grippers]
+        self._fingers = [{body_id(model, name) for name in g.fingers} for g in robot.grippers]
         self._touching: set[tuple[int, int]] = set()
         self._truth = TruthWriter(out, robot.joint_names, bodies) if out else None
         self._record()
@@ -92,7 +92,7 @@ class Physics:
         bodies = []
         for link in self._robot.links:
             shapes = tuple(part.vertices for part in self._robot.parts if part.link == link.name)
-            body = self.model.body(link.name)
+            body = self.model.body(body_id(self.model, link.name))
             fixed = body_pose(self.data, body.id) if body.weldid[0] == 0 else None
             if shapes or body.id == self._hand:
                 bodies.append(Body(link.name, BodyKind.LINK, shapes, fixed))

@@ -1,6 +1,5 @@
 """Runs a scene's scripted policy, and writes the run's folder."""
 
-import itertools
 import json
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from interlock.config.scene import Scene
 from interlock.errors import InputError
 from interlock.evidence.seals import RECORD, seal_run
 from interlock.evidence.verify import verify
+from interlock.folders import new_folder
 from interlock.result import Result
 from interlock.transport import AuthorityError
 from interlock_sim import score
@@ -71,28 +71,6 @@ def run_scene(
 
         write_gif(result.gif, truth, result, config.view)
     return _verified(result)
-
-
-def new_folder(out: Path | None, name: str) -> Path:
-    """Make a folder that holds no other run."""
-    try:
-        if out is not None:
-            out.mkdir(parents=True, exist_ok=True)
-            if any(out.iterdir()):
-                raise InputError(f"{out} is not empty; give a new folder, so that nothing is lost")
-            return out.absolute()
-        stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
-        for count in itertools.count(1):
-            folder = Path("runs", stem if count == 1 else f"{stem}-{count}").absolute()
-            folder.parent.mkdir(exist_ok=True)
-            try:
-                folder.mkdir()
-            except FileExistsError:
-                continue
-            break
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from None
-    return folder
 
 
 def _verified(result: RunResult) -> RunResult:
