@@ -1,0 +1,91 @@
+"""The command line, as a user runs it."""
+
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.graph import DT, INTERLOCK, PATIENCE, off_path, sweep, until, write_scene
+
+import interlock
+from interlock.records import Cause, Progress
+from interlock.transport import AuthorityError
+from interlock_ros.roster import Roster
+from interlock_sim.truth import Truth
+
+
+def run(*arguments):
+    done = subprocess.run(
+        [*INTERLOCK, *map(str, arguments), "--json"], capture_output=True, text=True
+    )
+    assert "Traceback" not in done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+def beside(graph, *arguments):
+    """Run a command while this process keeps the simulator's pace."""
+    with subprocess.Popen([*INTERLOCK, *arguments, "--json"], stdout=subprocess.PIPE) as command:
+        until(lambda: command.poll() is not None, graph.link.poll)
+        return command.returncode, json.load(command.stdout)
+
+
+def test_the_shelf_scene_passes_through_the_graph(tmp_path):
+    code, report = run("run", "shelf", "--out", tmp_path / "run")
+    assert (code, report["result"], report["unpermitted_contacts"]) == (0, "pass", 0), report
+    assert (report["rig"], report["run"]) == ("graph", str(tmp_path / "run"))
+    assert Path(report["gif"]).read_bytes().startswith(b"GIF")
+    tracks = Truth.load(report["run"]).tracks
+    inside = np.linalg.inv(tracks["shelf"][-1]) @ tracks["carton"][-1]
+    assert (np.abs(inside[:3, 3]) < (0.09, 0.12, 0.005)).all()
+    assert run("verify", report["run"])[0] == 0
+
+
+def test_the_arm_waits_for_an_intruder_that_it_hits_with_the_gate_off(tmp_path):
+    code, report = run("run", "intruder", "--no-gif", "--out", tmp_path / "on")
+    assert (code, report["unpermitted_contacts"]) == (0, 0), report
+    code, hit = run("run", "intruder", "--no-gif", "--gate-off", "--out", tmp_path / "off")
+    assert (code, hit["result"]) == (1, "fail") and hit["unpermitted_contacts"] > 0
+
+
+def test_stop_latches_until_approve(graph):
+    graph.await_health()
+    code, report = beside(graph, "status")
+    assert (code, report["phase"], len(report["nodes"])) == (0, "idle", 5)
+
+    rows = sweep(-2.8, 60.0)
+    with graph.arm() as arm:
+        arm.send(rows, DT)
+        arm.sleep(0.5)
+        assert beside(graph, "stop")[0] == 0
+        truth = graph.truth()
+        assert np.abs(truth.velocity[-1]).max() < 0.01
+        assert -2.5 < truth.q[-1, 0] < -0.01 and off_path(truth, rows[::10]) < 0.005
+        with pytest.raises(AuthorityError) as refusal:
+            arm.wait()
+        assert refusal.value.cause is Cause.STOPPED
+
+    code, report = beside(graph, "status")
+    assert (code, report["phase"]) == (1, "faulted")
+    with pytest.raises(AuthorityError), graph.arm():
+        pass
+    assert beside(graph, "approve")[0] == 0
+    graph.assert_moves()
+
+
+def test_a_users_own_policy_connects_to_a_waiting_graph(tmp_path):
+    path = write_scene(tmp_path)
+    arguments = [*INTERLOCK, "run", path, "--out", tmp_path / "run", "--json"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as parent:
+        try:
+            assert b"is running on ROS domain" in parent.stderr.readline()
+            with interlock.connect(path, via="ros") as arm:
+                arm.send(sweep(-0.3, 1.0, arm.observe().positions), DT)
+                assert arm.wait().progress is Progress.DONE
+        finally:
+            parent.send_signal(signal.SIGINT)
+        report = json.loads(parent.communicate(timeout=PATIENCE)[0])
+    assert Truth.load(tmp_path / "run").q[-1, 0] == pytest.approx(-0.3, abs=0.01)
+    assert (report["evidence"], report["execution"]) == ("pass", "pass")
+    assert not Roster.running()

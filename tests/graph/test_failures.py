@@ -1,0 +1,86 @@
+"""Any node or sensor may die at any moment."""
+
+import numpy as np
+import pytest
+from support.graph import (
+    DT,
+    assert_stops_short_of_the_wall,
+    live,
+    off_path,
+    still_since,
+    sweep,
+    write_scene,
+)
+
+from interlock.authority.gate import RECORDER_AGE
+from interlock.records import Cause, Progress, Role
+from interlock.world.replica import BRIDGE_AGE
+from interlock_ros.diagnostics import diagnoses
+from interlock_ros.graph import NODES
+
+# Seconds for which a dead node's last word still holds.
+OUTLIVES = {Role.BRIDGE: BRIDGE_AGE, Role.EVIDENCE: RECORDER_AGE}
+BRAKING = 0.3
+"""Seconds. More than the arm needs to stop from the tests' speed, and settle."""
+
+
+def assert_rested_on_path(graph, rows, by):
+    truth = graph.truth()
+    assert rows[-1, 0] + 0.3 < truth.q[-1, 0] < -0.1, "it should stop on the way"
+    assert still_since(truth) < by + BRAKING < truth.times[-1] - 0.3
+    assert np.abs(truth.velocity[-1]).max() < 1e-3
+    assert off_path(truth, rows) < 0.005
+    assert not graph.contacts()
+
+
+@pytest.mark.parametrize("role", NODES)
+def test_killing_a_node_brings_the_arm_to_rest_on_its_path(graph, role):
+    rows = sweep(-2.0, 5.0)
+    with graph.arm() as arm:
+        arm.send(rows, DT)
+        while arm.observe().positions[0] > -0.2:
+            assert arm.now() < 30
+        assert arm.observe().velocities[0] < -0.2, "it should be killed while the arm moves"
+        graph.kill(role)
+        # The plant may be ahead of this process by its lead.
+        by = arm.now() + 0.1 + OUTLIVES.get(role, 0.0) + graph.scene.lease
+        graph.run_for(by - arm.now() + 1.0)
+        assert_rested_on_path(graph, rows, by)
+
+    stopped = graph.truth().q[-1]
+    graph.restart(role)
+    if role is not Role.EVIDENCE:
+        graph.recover()
+        assert np.abs(graph.truth().q[-1] - stopped).max() < 1e-3, "the old chunk must not resume"
+        graph.assert_moves()
+
+
+def test_stopped_depth_holds_the_arm_and_names_the_sensor(tmp_path):
+    fault = {"kind": "camera_dies", "at": 0.6, "lasts": 3.0}
+    rows = sweep(-2.0, 5.0)
+    with live(write_scene(tmp_path, {"faults": [fault]})) as graph, graph.arm() as arm:
+        arm.send(rows, DT)
+        while arm.observe().receipt.cause is not Cause.STALE_DEPTH or arm.receipt.rows_run < 5:
+            assert arm.now() < 30
+        assert "eye/depth/image_rect_raw" in arm.receipt.message
+        arm.sleep(1.2)
+        truth = graph.truth()
+        began = truth.times[np.abs(truth.target - truth.target[0]).any(axis=1)][0]
+        assert_rested_on_path(graph, rows, began + fault["at"] + graph.scene.max_depth_age)
+        ok, words = diagnoses(graph.link, timeout=60)[Role.BRIDGE]
+        assert not ok and "eye" in words
+
+        # It is a hold and no fault: the chunk goes on when depth returns.
+        assert arm.wait(30).progress is Progress.DONE
+        assert graph.truth().q[-1, 0] == pytest.approx(-2.0, abs=0.01)
+
+
+@pytest.mark.parametrize("role", [Role.KERNEL, Role.BRIDGE])
+def test_the_kernel_catches_up_with_the_world_after_a_restart(tmp_path, role):
+    """The wall does not change, so only a snapshot can tell a new kernel of it."""
+    with live(write_scene(tmp_path, hold_limit=0.5)) as graph:
+        graph.run_for(1.0)
+        graph.kill(role)
+        graph.restart(role)
+        graph.await_health()
+        assert_stops_short_of_the_wall(graph)
