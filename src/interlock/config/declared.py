@@ -8,7 +8,7 @@ from interlock.world.world import World
 
 
 def declared_world(scene: Scene, robot: Robot, q: ArrayLike | None = None) -> World:
-    """Return a world with the scene's clear volumes and fixtures.
+    """Return a world with the scene's clear volumes, OctoMap file and fixtures.
 
     With `q`, the robot's first measured position, the start clearance is declared too.
     """
@@ -17,6 +17,10 @@ def declared_world(scene: Scene, robot: Robot, q: ArrayLike | None = None) -> Wo
         world.declare_clear(box.lower, box.upper)
     if q is not None:
         world.declare_clear_around(q, scene.start_clearance)
+    if scene.octomap and scene.octomap.file:
+        from interlock.world.octomap import set_tree
+
+        set_tree(world, scene.octomap.read())
     for fixture in scene.fixtures:
         for piece in fixture.pieces():
             world.declare_fixture(fixture.name, piece)

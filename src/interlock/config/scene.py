@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr, field_validator, model_validator
 from ruamel.yaml import YAML
@@ -22,9 +22,13 @@ from interlock.config.values import (
 )
 from interlock.errors import InputError
 from interlock.files import find
+from interlock.robot.addresses import Finder
 from interlock.robot.load import load_robot
 from interlock.robot.model import Robot
 from interlock.robot.solids import FIXTURE_PIECES
+
+if TYPE_CHECKING:
+    from interlock.world.octomap import Tree
 
 
 def _topic(name: str) -> str:
@@ -101,6 +105,11 @@ class OctomapSource(Section):
         only_one(self, "file", "topic", required=True)
         return self
 
+    def read(self) -> "Tree":
+        from interlock.world.octomap import read_tree
+
+        return read_tree(Finder()(self.file or ""))
+
 
 class TouchRegion(Box):
     """Where the fingers and the payload may touch things."""
@@ -144,6 +153,7 @@ class Scene(Section):
     """For the simulator alone. It is left out of every dump of the scene."""
 
     _source: Path | None = PrivateAttr(default=None)
+    _robots: dict[str, Robot] = PrivateAttr(default_factory=dict)
 
     @field_validator("cameras", "fixtures")
     @classmethod
@@ -179,7 +189,10 @@ class Scene(Section):
             YAML(typ="safe", pure=True).dump(self.model_dump(mode="json", exclude_none=True), file)
 
     def load_robot(self) -> Robot:
-        return load_robot(self.robot)
+        """The scene's robot. It is loaded once, so that every node class shares it."""
+        if self.robot not in self._robots:
+            self._robots[self.robot] = load_robot(self.robot)
+        return self._robots[self.robot]
 
 
 def load_scene(name_or_path: str | Path) -> Scene:
@@ -206,4 +219,7 @@ def parse_scene(data: Any, source: Path | None = None) -> Scene:
             if not robot.grippers:
                 raise InputError(f"the robot {robot.name!r} has no `grippers` to carry one")
             scene.payload.pieces()
+    if scene.octomap and scene.octomap.file:
+        with blame(source, "octomap.file"):
+            scene.octomap.read()
     return scene

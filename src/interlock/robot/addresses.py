@@ -9,6 +9,8 @@ from urllib.parse import unquote
 
 from interlock.errors import InputError
 
+_HINT = "; source its workspace, or give its folder under `packages:` in a robot file"
+
 
 @dataclass(frozen=True)
 class Finder:
@@ -25,27 +27,42 @@ class Finder:
                     return path.absolute()
         except OSError as error:
             raise InputError(f"cannot read {address!r:.200}: {error.strerror}") from None
-        hint = "; source its workspace, or give its folder under `packages:` in the robot file"
-        raise InputError(f"cannot find {address!r}{hint * address.startswith('package://')}")
+        raise InputError(f"cannot find {address!r}{_HINT * address.startswith('package://')}")
+
+    def package(self, name: str) -> Path:
+        """The folder of a package."""
+        for folder in self._in_package(name, ""):
+            if folder.is_dir():
+                return folder
+        raise InputError(f"cannot find the package {name!r}{_HINT}")
+
+    @property
+    def _above(self) -> list[Path]:
+        folder = self.folder.resolve()
+        return [folder, *folder.parents]
+
+    def _in_package(self, package: str, inside: str) -> Iterator[Path]:
+        if package in self.packages:
+            yield self.packages[package] / inside
+            return
+        # The copy that holds the description comes before any installed one.
+        yield from (folder / inside for folder in self._above if _package_name(folder) == package)
+        yield from _installed(f"{package}/{inside}")
+        yield from (folder / package / inside for folder in self._above)
 
     def _candidates(self, address: str) -> Iterator[Path]:
         scheme, _, rest = address.partition("://")
-        above = [self.folder.absolute(), *self.folder.absolute().parents]
+        near = self._above[:2]
         if not rest:
             # Exporters write paths from the description's folder, or from its package's.
-            yield from (folder / address for folder in above[:2])
+            yield from (folder / address for folder in near)
         elif scheme == "file":
             yield from (self.folder / rest, self.folder / unquote(rest.removeprefix("localhost")))
         elif scheme in ("package", "model"):
             package, _, inside = rest.lstrip("/").partition("/")
-            if package in self.packages:
-                yield self.packages[package] / inside
-                return
-            # The copy that holds the description comes before any installed one.
-            yield from (folder / inside for folder in above if _package_name(folder) == package)
-            yield from _installed(f"{package}/{inside}")
-            yield from (folder / package / inside for folder in above)
-            yield from (folder / inside for folder in above[:2] if not _package_name(folder, ""))
+            yield from self._in_package(package, inside)
+            # A download with no package.xml is often in a folder of another name.
+            yield from (folder / inside for folder in near if not _package_name(folder, ""))
         else:
             raise InputError(f"{address!r} is not a package://, model:// or file:// address")
 

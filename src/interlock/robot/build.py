@@ -9,7 +9,7 @@ from interlock.config.robot import JointSettings
 from interlock.errors import InputError
 from interlock.robot import transforms
 from interlock.robot.assembly import Assembly
-from interlock.robot.description import Body, Joint, Mimic
+from interlock.robot.description import MAX_SIZE, Body, Joint, Mimic
 from interlock.robot.model import JointKind, Link, Part, Robot, Tracking
 
 MAX_JOINTS = 64
@@ -37,6 +37,10 @@ def build(assembly: Assembly) -> Robot:
         if not 0 < count <= most:
             found = f"has {count} {'moving' if what == 'joints' else 'solid'} {what}"
             raise InputError(f"{found}, and a robot needs from 1 to {most}")
+    for body in bodies:
+        places = np.vstack([np.array(body.origin)[:3, 3], *assembly.pieces[body.name]])
+        if (size := np.abs(places).max()) > MAX_SIZE:
+            raise InputError(f"link {body.name!r} reaches {size:.0f} m; is it in millimetres?")
     order = {body.name: index for index, body in enumerate(bodies)}
     links = tuple(_link(body, order, joints, names, settings) for body in bodies)
     limits = np.array([_limits(joints[name], settings[name]) for name in names])
@@ -123,6 +127,14 @@ def _limits(joint: Joint, settings: JointSettings) -> tuple[float, ...]:
     with blame(f"joints.{joint.name}"):
         if lower is None or upper is None:
             raise InputError("has no limits; give its lower and upper in a robot file")
+        # Past the description's limits the robot itself would stop, off the checked path.
+        least, most = (
+            -np.inf if free[0] is None else free[0],
+            np.inf if free[1] is None else free[1],
+        )
+        for key, value in (("lower", settings.lower), ("upper", settings.upper)):
+            if value is not None and least < most:
+                _check_within(key, value, least, most)
         if lower > upper:
             raise InputError(f"lower should not exceed upper, but they are {lower:g} and {upper:g}")
         home = settings.home

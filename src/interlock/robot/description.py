@@ -6,13 +6,23 @@ from enum import StrEnum
 import numpy as np
 
 from interlock.arrays import Array
+from interlock.errors import InputError
 from interlock.robot.model import JointKind
+
+MAX_LINKS = 500
+MAX_SIZE = 20.0
+"""Metres. A larger mesh or link is almost surely in millimetres."""
 
 Rows = tuple[tuple[float, ...], ...]
 
 
 def as_rows(array: Array) -> Rows:
     return tuple(map(tuple, array.tolist()))
+
+
+def check_links(count: int) -> None:
+    if count > MAX_LINKS:
+        raise InputError(f"has {count} links, and the limit is {MAX_LINKS}")
 
 
 IDENTITY = as_rows(np.eye(4))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from interlock.config.reading import blame, choose, read_yaml, validate
 from interlock.config.robot import RobotFile
@@ -10,14 +11,13 @@ from interlock.files import find, read_limited
 from interlock.robot.addresses import Finder
 from interlock.robot.assembly import Assembly
 from interlock.robot.build import build
-from interlock.robot.description import Description
+from interlock.robot.description import Description, check_links
 from interlock.robot.model import Robot
 from interlock.robot.pairs import with_pairs
 from interlock.robot.solids import convex_pieces
 from interlock.robot.urdf import parse_xml, read_srdf, read_urdf
 
 MAX_DESCRIPTION_BYTES = 16_000_000
-MAX_LINKS = 500
 MAX_MOUNT_DEPTH = 4
 
 
@@ -48,7 +48,7 @@ def _assemble(path: Path, depth: int) -> Assembly:
             with blame("srdf"):
                 assembly.excluded += read_srdf(_read(finder(file.srdf)))
         assembly.configure(file, lambda name: _assemble(find(name, "robots"), depth + 1))
-        _check_links(len(assembly.bodies))
+        check_links(len(assembly.bodies))
     return replace(assembly, name=file.name or assembly.name)
 
 
@@ -57,7 +57,7 @@ def _described(path: Path, file: RobotFile) -> Assembly:
     content = _read(path)
     with blame(path):
         description = _parse(path, content, file, finder)
-        _check_links(len(description.bodies))
+        check_links(len(description.bodies))
         assembly = Assembly(description.name, path, excluded=list(description.excluded))
         for body in description.bodies:
             split = None if file.split is None else body.name in file.split
@@ -68,14 +68,27 @@ def _described(path: Path, file: RobotFile) -> Assembly:
 
 
 def _parse(path: Path, content: bytes, file: RobotFile, finder: Finder) -> Description:
-    parse_xml(content)
+    root = parse_xml(content)
+    if path.suffix == ".xacro" or _has_xacro(root):
+        from interlock.robot.xacro import expand
+
+        content = expand(path, file.xacro_args, finder)
+        root = parse_xml(content)
+    if root.tag == "mujoco":
+        from interlock.robot.mjcf import read_mjcf
+
+        return read_mjcf(path)
+    if root.tag != "robot":
+        raise InputError(
+            f"starts with <{root.tag}>; valid choices: <robot> (URDF), <mujoco> (MJCF)"
+        )
     return read_urdf(content)
+
+
+def _has_xacro(root: Any) -> bool:
+    """By its elements: an expanded URDF often keeps the namespace."""
+    return any(element.prefix == "xacro" for element in root.iter("{*}*"))
 
 
 def _read(path: Path) -> bytes:
     return read_limited(path, MAX_DESCRIPTION_BYTES)
-
-
-def _check_links(count: int) -> None:
-    if count > MAX_LINKS:
-        raise InputError(f"has {count} links, and the limit is {MAX_LINKS}")

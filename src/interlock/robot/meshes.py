@@ -1,5 +1,6 @@
 """Reads mesh files with trimesh, as ROS reads them, and refuses the damaged ones."""
 
+import re
 from io import BytesIO
 from pathlib import Path
 
@@ -25,6 +26,8 @@ def read_mesh(path: Path, content: bytes) -> trimesh.Trimesh:
         if kind == "3mf":
             scene = scene.convert_units("meters")
         mesh: trimesh.Trimesh = scene.to_mesh()
+        if kind == "obj":
+            _check_obj(content, mesh)
     except Exception as error:  # Each format's parser fails in its own way.
         problem = " ".join(str(error).split())[:120] or type(error).__name__
         raise InputError(f"is damaged or cut short ({problem})") from None
@@ -45,17 +48,34 @@ def checked_mesh(vertices: np.ndarray, faces: np.ndarray) -> trimesh.Trimesh:
 
 
 def _check_whole(kind: str, content: bytes) -> None:
-    """trimesh returns the first part of a cut STL or PLY without complaint."""
+    """trimesh returns the first part of a cut STL, OFF or PLY without complaint."""
     if kind == "stl":
         binary = len(content) == 84 + 50 * int.from_bytes(content[80:84], "little")
         if not binary and b"endsolid" not in content.rstrip().rpartition(b"\n")[2].lower():
             raise ValueError("neither a whole binary STL nor one that ends in endsolid")
+    elif kind == "off":
+        lines = [words for line in content.splitlines() if (words := line.split(b"#")[0].split())]
+        header = lines[0][1:] or lines.pop(1)
+        if len(lines) <= int(header[0]) + int(header[1]):
+            raise ValueError("fewer rows than its header gives")
     elif kind == "ply":
         header, _, body = content.partition(b"end_header")
         lines = [line.split() for line in header.splitlines()]
         rows = sum(int(words[2]) for words in lines if words[:1] == [b"element"])
         if b"format ascii" in header and len(body.strip().splitlines()) < rows:
             raise ValueError("fewer rows than its header gives")
+
+
+def _check_obj(content: bytes, mesh: trimesh.Trimesh) -> None:
+    """OBJ has no counts and no end mark, so a cut shows only in what is left over."""
+    lines = re.findall(rb"^[ \t]*([vf])[ \t]+([^#\r\n]*)", content, re.MULTILINE)
+    if not lines or lines[-1][0] == b"v":
+        raise ValueError("it ends before its faces")
+    if not trimesh.Trimesh(mesh.vertices, mesh.faces).is_watertight:
+        given = np.array([line.split()[:3] for tag, line in lines if tag == b"v"], dtype=float)
+        lost = len(np.unique(given, axis=0)) > len(np.unique(mesh.triangles.reshape(-1, 3), axis=0))
+        if lost or (len(mesh.faces) > 2 and not content[-1:].isspace()):
+            raise ValueError("its surface is left open")
 
 
 def _collada(content: bytes) -> trimesh.Trimesh:

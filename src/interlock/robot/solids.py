@@ -13,13 +13,11 @@ from interlock.files import read_limited
 from interlock.robot import transforms
 from interlock.robot.addresses import Finder
 from interlock.robot.cache import cached
-from interlock.robot.description import Rows, Shape, ShapeKind, as_rows
+from interlock.robot.description import MAX_SIZE, Rows, Shape, ShapeKind, as_rows
 from interlock.robot.primitives import primitive
 
 MESH_FORMATS = (".stl", ".obj", ".dae", ".ply", ".off", ".glb", ".gltf", ".3mf")
 MAX_MESH_BYTES = 100_000_000
-MAX_SIZE = 20.0
-"""Metres. A larger mesh is almost surely in millimetres."""
 LINK_PIECES = 12
 FIXTURE_PIECES = 48
 _PIECES = TypeAdapter(list[Rows])
@@ -33,8 +31,6 @@ def convex_pieces(
     A mesh becomes up to `most` pieces if `split` is true; if it is None, only when clearly concave.
     """
     if shape.kind is not ShapeKind.MESH:
-        if min(shape.size) < 0:
-            raise InputError(f"a {shape.kind} has the negative size {min(shape.size):g}")
         pieces = [primitive(shape.kind, tuple(max(size, 1e-5) for size in shape.size))]
     elif shape.vertices:
         mesh = np.array(shape.vertices), np.array(shape.faces, dtype=np.int64)

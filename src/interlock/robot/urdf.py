@@ -22,6 +22,7 @@ from interlock.robot.description import (
     Shape,
     ShapeKind,
     as_rows,
+    check_links,
 )
 from interlock.robot.model import JointKind
 
@@ -66,6 +67,7 @@ def read_srdf(content: bytes) -> list[tuple[str, str]]:
 
 
 def _describe(root: Any) -> Description:
+    check_links(len(root.findall("link")))
     shapes: dict[str, tuple[Shape, ...]] = {}
     for element in root.iterfind("link"):
         name = _name(element)
@@ -89,6 +91,11 @@ def _describe(root: Any) -> Description:
             bodies[joint.child] = Body(
                 joint.child, joint.parent, _pose(joint.origin), _joint(joint), shapes[joint.child]
             )
+    roots = [name for name, body in bodies.items() if body.parent is None]
+    if len(roots) > 1:
+        parents = {body.parent for body in bodies.values()}
+        loose = min(reversed(roots), key=lambda name: name in parents)
+        raise InputError(f"link {loose!r} is joined to nothing, so its place is unknown")
     return Description(root.get("name") or "robot", tuple(bodies.values()))
 
 
@@ -170,8 +177,16 @@ def _shape(element: Any, origin: Any) -> Shape:
         return Shape(ShapeKind(tag), _size(size, "radius and length", 2), pose)
     scale = 1.0 if geometry.mesh.scale is None else geometry.mesh.scale
     size = [scale] * 3 if np.isscalar(scale) else scale
-    return Shape(ShapeKind.MESH, _size(size, "mesh scale", 3), pose, geometry.mesh.filename or "")
+    return Shape(
+        ShapeKind.MESH,
+        _size(size, "mesh scale", 3, signed=True),
+        pose,
+        geometry.mesh.filename or "",
+    )
 
 
-def _size(values: Any, name: str, count: int) -> tuple[float, ...]:
-    return tuple(finite(values, name, count).tolist())
+def _size(values: Any, name: str, count: int, signed: bool = False) -> tuple[float, ...]:
+    size = tuple(finite(values, name, count).tolist())
+    if min(size) < 0 and not signed:
+        raise InputError(f"{name} should not be negative")
+    return size
