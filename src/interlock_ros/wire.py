@@ -1,7 +1,6 @@
 """Records on topics: one topic for each class, carried as CDR with no message objects between."""
 
 import math
-import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -11,6 +10,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
 from interlock.evidence import cdr
+from interlock.evidence.schema import topic_name
 from interlock.records import Role
 from interlock.routing import ROUTES
 from interlock_ros.graph import NODES
@@ -20,18 +20,13 @@ from interlock_ros.interfaces import STANDARD, Pace
 QOS = QoSProfile(depth=2000)
 
 
-def topic(kind: type) -> str:
-    """Such as `interlock/hal_status`, in the node's namespace."""
-    return "interlock/" + re.sub("(?<=.)(?=[A-Z])", "_", kind.__name__).lower()
-
-
 class Wire:
     """A node's publishers and subscriptions for Interlock's own messages."""
 
     def __init__(self, node: Node, sends: Iterable[type]) -> None:
         self._node = node
         self._publishers: dict[type, Any] = {
-            kind: node.create_publisher(_message(kind), topic(kind), QOS)
+            kind: node.create_publisher(_message(kind), topic_name(kind), QOS)
             for kind in sends
             if kind not in STANDARD
         }
@@ -43,7 +38,9 @@ class Wire:
         for kind in kinds:
             if kind not in STANDARD:
                 take = partial(self._take, kind, receive)
-                self._node.create_subscription(_message(kind), topic(kind), take, QOS, raw=True)
+                self._node.create_subscription(
+                    _message(kind), topic_name(kind), take, QOS, raw=True
+                )
 
     def unheard(self) -> list[Role]:
         """The nodes that would miss a record published now, because DDS has not matched them."""
@@ -60,7 +57,9 @@ class Wire:
         try:
             record: Any = cdr.decode(kind, data)
         except ValueError as error:
-            self._node.get_logger().warning(f"{topic(kind)}: {error}", throttle_duration_sec=5.0)
+            self._node.get_logger().warning(
+                f"{topic_name(kind)}: {error}", throttle_duration_sec=5.0
+            )
         else:
             receive(record)
 
