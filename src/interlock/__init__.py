@@ -7,10 +7,16 @@ if TYPE_CHECKING:
     from interlock.client import connect as connect
     from interlock.config.scene import load_scene as load_scene
     from interlock.errors import InputError as InputError
+    from interlock.kernel.kernel import Kernel as Kernel
+    from interlock.kernel.verdict import Outcome as Outcome
+    from interlock.kernel.verdict import Verdict as Verdict
     from interlock.pipeline import Pipeline as Pipeline
     from interlock.robot.load import load_robot as load_robot
     from interlock.robot.model import Robot as Robot
     from interlock.transport import AuthorityError as AuthorityError
+    from interlock.world.camera import Camera as Camera
+    from interlock.world.world import Space as Space
+    from interlock.world.world import World as World
 
 # Names load on first use, so that `interlock --help` and `interlock verify` start quickly.
 _HOMES = {
@@ -21,6 +27,12 @@ _HOMES = {
     "load_scene": "config.scene",
     "InputError": "errors",
     "Robot": "robot.model",
+    "Camera": "world.camera",
+    "Space": "world.world",
+    "World": "world.world",
+    "Kernel": "kernel.kernel",
+    "Outcome": "kernel.verdict",
+    "Verdict": "kernel.verdict",
 }
 __all__ = list(_HOMES)
 

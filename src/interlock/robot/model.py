@@ -2,11 +2,17 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from interlock.arrays import Array
+
+if TYPE_CHECKING:
+    from interlock.robot.skeleton import Skeleton
 
 
 class JointKind(StrEnum):
@@ -90,3 +96,26 @@ class Robot:
     tracking: Tracking = field(default_factory=Tracking)
     description: Path | None = None
     """The URDF, xacro or MJCF that the robot came from, mounts and tools apart."""
+
+    @cached_property
+    def skeleton(self) -> "Skeleton":
+        """The robot in the form that the native geometry takes."""
+        from interlock.robot.skeleton import Skeleton
+
+        return Skeleton(self)
+
+    def poses(self, q: ArrayLike) -> Array:
+        """Every link's pose in the base frame: (links, 4, 4), or (n, links, 4, 4) for n rows."""
+        return self.skeleton.poses(q)
+
+    def pose(self, q: ArrayLike, link: str) -> Array:
+        """One link's pose in the base frame."""
+        return self.poses(q)[..., self.skeleton.index(link), :, :]
+
+    @cached_property
+    def levers(self) -> Array:
+        """For each joint, a bound on how far any point moves per unit of it, in metres."""
+        return self.skeleton.levers(self.parts)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "skeleton"}
