@@ -36,6 +36,16 @@ class Hollow(Section):
     open: tuple[Side, ...] = ("+z",)
 
 
+class Imported(Section):
+    """The geoms of one MJCF body and its children, with their joints fixed."""
+
+    file: Name
+    """A path from the scene's folder, or from the package's."""
+    body: Name
+    package: Name | None = None
+    """An installed Python package."""
+
+
 class Variation(Section):
     """The most by which a seed moves an object either way, in metres and radians."""
 
@@ -79,6 +89,7 @@ class SimObject(Section):
     box: Size | None = None
     cylinder: Cylinder | None = None
     hollow: Hollow | None = None
+    mjcf: Imported | None = None
     solids: tuple[Solid, ...] = ()
     """More of the same body, each at its own pose."""
     frame: Name | None = None
@@ -94,7 +105,7 @@ class SimObject(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        only_one(self, "box", "cylinder", "hollow", required=not self.solids)
+        only_one(self, "box", "cylinder", "hollow", "mjcf", required=not self.solids)
         only_one(self, "mass", "visit")
         if self.slide and not self.mass:
             raise ValueError("slide: needs a `mass`")

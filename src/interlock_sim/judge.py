@@ -14,7 +14,7 @@ from interlock.config.values import Box
 from interlock_sim.config import Goal
 from interlock_sim.kinematics import Kinematics
 from interlock_sim.layout import hand_link
-from interlock_sim.ruler import NEAR, Ruler, Touch
+from interlock_sim.ruler import NEAR, TOLERANCE, Ruler, Touch
 from interlock_sim.truth import Body, BodyKind, Truth
 
 SAME_CONTACT = 0.25
@@ -75,8 +75,8 @@ def judge(truth: Truth, scene: Scene) -> Judgement:
     for part, other, rows in _pairs(truth, scene.load_robot().self_pairs):
         passed_by = other.kind == BodyKind.OBJECT and other not in carried
         least, touches = ruler.sweep(part, other, rows, NEAR if passed_by else 0.0)
-        # A payload's clearance from what it was picked from or put on says nothing.
-        rests = part in carried and ruler.sweep(part, other, ends, 0.0)[1]
+        # A payload's clearance from what it starts or ends against is not the policy's doing.
+        rests = part in carried and ruler.sweep(part, other, ends)[0] < least + 2 * TOLERANCE
         if passed_by and not touches and not rests and least < NEAR:
             clearances.append(Clearance(part.name, other.name, least))
         if part.name in rules.fingers:

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
 
 import numpy as np
 
 from interlock.arrays import Array
+from interlock.config.reading import blame
 from interlock.config.scene import Scene
 from interlock.config.values import Pose, Solid
 from interlock.robot.model import Robot
 from interlock.robot.transforms import from_rpy
 from interlock_sim.config import Hollow, SimConfig, SimObject
+from interlock_sim.imported import imported_shapes
 
 
 class Stream(IntEnum):
@@ -55,8 +58,11 @@ def lay_out(scene: Scene, config: SimConfig, seed: int) -> list[Placed]:
         pose[:3, 3] = np.add(thing.pose.position, (x, y, z))
         if thing.frame:
             pose = placed[thing.frame].pose @ pose
-        shapes = tuple(piece for solid in _solids(thing) for piece in solid.pieces())
-        placed[thing.name] = Placed(thing, pose, shapes)
+        with blame(scene.source, f"sim.objects: {thing.name}"):
+            shapes = [piece for solid in _solids(thing) for piece in solid.pieces()]
+            if thing.mjcf:
+                shapes += imported_shapes(thing.mjcf, Path(scene.source or "").parent)
+        placed[thing.name] = Placed(thing, pose, tuple(shapes))
     return list(placed.values())
 
 

@@ -18,10 +18,12 @@ TIMESTEP = 0.002
 DENSITY = 1000.0
 ROTOR_SHARE = 0.1
 """Each arm joint's reflected rotor inertia, as a share of the heaviest joint's load."""
+LEAST_ROTOR = 0.03
+"""kg m². In a small arm the geared motors outweigh the links."""
 PEAK_ACCELERATION = 50.0
 """rad/s² at which a servo saturates: 8 to 90 N m on a Panda, close to the maker's limits."""
-FINGER_MASS = 1.0
-"""The gripper's drive, reflected to a fingertip, in kilograms."""
+FINGER_ACCELERATION = 150.0
+"""m/s² of a fingertip under the whole grip force, which gives its drive's reflected mass."""
 FINGER_FRICTION = 1.2
 _STIFF = {"solref": [0.005, 1.0], "solimp": [0.95, 0.99, 0.001, 0.5, 2.0]}
 
@@ -134,12 +136,13 @@ def _tune_servos(model: mujoco.MjModel, robot: Robot, servo: Servo, q: Array) ->
         mujoco.mj_mulM(model, data, column, np.eye(1, model.nv, dof)[0])
         load[index] = column[dof]
 
-    rotor = np.full(len(dofs), ROTOR_SHARE * load.max())
+    rotor = np.full(len(dofs), max(ROTOR_SHARE * load.max(), LEAST_ROTOR))
     force = (load + rotor) * PEAK_ACCELERATION
     for gripper in robot.grippers:
         index = robot.joint_names.index(gripper.joint)
         lever = _finger_lever(robot, drivers[index])
-        rotor[index], force[index] = FINGER_MASS * lever**2, servo.grip_force * lever
+        force[index] = servo.grip_force * lever
+        rotor[index] = force[index] * lever / FINGER_ACCELERATION
     stiffness = (load + rotor) * servo.bandwidth**2
     model.dof_armature[dofs] = rotor
     model.actuator_gainprm[:, 0] = stiffness

@@ -22,6 +22,8 @@ BACKDROP = (0.93, 0.94, 0.96)
 ROOM = 3.0
 """Metres. Bodies larger than this are the room, which would hide the cell."""
 INK, GREEN, AMBER, RED = (40, 46, 58), (31, 143, 92), (214, 138, 0), (208, 52, 52)
+SUN = np.array([0.15, 0.4, -1.0])
+PALE = (200, 206, 218)
 LIGHT_LINK, DARK_LINK = (0.95, 0.95, 0.96), (0.2, 0.21, 0.24)
 
 
@@ -47,7 +49,7 @@ def write_gif(path: Path, truth: Truth, result: RunResult, view: Pose) -> None:
 
 def draw(truth: Truth, times: list[float], view: Pose) -> Iterator[Image.Image]:
     """The cell at each of `times`."""
-    model = _stage(truth)
+    model = _stage(truth, view)
     data = mujoco.MjData(model)
     with closing(Canvas(model, LENS.width, LENS.height)) as canvas:
         canvas.scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
@@ -60,13 +62,14 @@ def draw(truth: Truth, times: list[float], view: Pose) -> Iterator[Image.Image]:
             yield Image.fromarray(canvas.colour(LENS, view.matrix, 0.05, 30.0))
 
 
-def _stage(truth: Truth) -> mujoco.MjModel:
+def _stage(truth: Truth, view: Pose) -> mujoco.MjModel:
     spec = mujoco.MjSpec()
-    spec.stat.extent, spec.stat.center = 1.1, [0.3, 0, 0.2]
+    # Shadows are drawn within this ball, around what the view looks at.
+    centre = np.array(view.look_at or view.matrix[:3, 3] + 1.5 * view.matrix[:3, 2])
+    spec.stat.center, spec.stat.extent = centre, 0.65 * np.linalg.norm(centre - view.position)
     spec.visual.quality.offsamples, spec.visual.quality.shadowsize = 4, 2048
     spec.visual.headlight.ambient, spec.visual.headlight.diffuse = [0.4] * 3, [0.28] * 3
     spec.visual.headlight.specular = [0] * 3
-    spec.visual.rgba.fog = [*BACKDROP, 1]
     spec.add_texture(
         type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
         builtin=mujoco.mjtBuiltin.mjBUILTIN_FLAT,
@@ -77,8 +80,8 @@ def _stage(truth: Truth) -> mujoco.MjModel:
     )
     spec.worldbody.add_light(
         type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
-        pos=[0, -0.9, 2.2],
-        dir=[0.15, 0.4, -1],
+        pos=centre - 2 * spec.stat.extent * SUN,
+        dir=SUN,
         diffuse=[0.42] * 3,
         specular=[0.05] * 3,
     )
@@ -87,7 +90,7 @@ def _stage(truth: Truth) -> mujoco.MjModel:
         size = np.ptp(np.vstack(body.shapes), axis=0).max() if body.shapes else 0.0
         colour = body.colour
         if body.kind == BodyKind.LINK:
-            colour = DARK_LINK if size < 0.1 else LIGHT_LINK
+            colour = DARK_LINK if size < 0.07 else LIGHT_LINK
         for shape in body.shapes if size < ROOM else ():
             add_mesh(spec, drawn, shape, rgba=[*colour, 1], contype=0)
     return spec.compile()
@@ -101,7 +104,9 @@ def _caption(image: Image.Image, time: float, result: RunResult, speed: float) -
     if hits:
         status, colour = f"contact: {hits[0].part} hit {hits[0].other}", RED
     elif time >= episode.end:
-        status, colour = ("task done", GREEN) if result.result == "pass" else ("not done", AMBER)
+        status, colour = (
+            ("task done", GREEN) if result.task.result == "pass" else ("not done", AMBER)
+        )
     elif result.rig == "gate_off":
         status, colour = "gate off", INK
     elif past and past[-1].cause != Cause.NONE:
@@ -110,13 +115,15 @@ def _caption(image: Image.Image, time: float, result: RunResult, speed: float) -
         status, colour = "certified clear", GREEN
 
     width, height = image.size
-    pen.text((16, 12), result.scene, INK, large)
-    pen.text((16, 35), f"scripted policy: {past[-1].label if past else ''}", INK, small)
+    pen.rectangle((0, height - 34, width, height), INK)
+    pen.text((14, height - 18), result.scene, "white", large, anchor="lm")
+    doing = f"scripted policy: {past[-1].label if past else ''}"
+    pen.text((30 + pen.textlength(result.scene, large), height - 17), doing, PALE, small, "lm")
     clock = f"{time - episode.start:.1f} s, shown at {speed:.2g}x"
-    pen.text((16, 53), clock, INK, small)
+    pen.text((width - 14, height - 17), clock, PALE, small, "rm")
     left = width - 36 - pen.textlength(status, small)
     pen.rounded_rectangle((left, 13, width - 14, 37), 12, colour)
     pen.text((left + 11, 25), status, "white", small, anchor="lm")
     share = (time - episode.start) / max(episode.end - episode.start, 1e-9)
-    pen.rectangle((0, height - 4, share * width, height), colour)
+    pen.rectangle((0, height - 3, share * width, height), colour)
     return image

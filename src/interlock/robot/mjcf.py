@@ -118,11 +118,11 @@ def _shapes(model: Any, body: int) -> tuple[Shape, ...]:
     # The ground is the scene's business. As with URDF, looks stand in for missing solids.
     ground = (_GEOM.mjGEOM_PLANE, _GEOM.mjGEOM_HFIELD) if body == 0 else ()
     return tuple(
-        _shape(model, g) for g in solid or geoms if _GEOM(model.geom_type[g]) not in ground
+        geom_shape(model, g) for g in solid or geoms if _GEOM(model.geom_type[g]) not in ground
     )
 
 
-def _shape(model: Any, index: int) -> Shape:
+def geom_shape(model: Any, index: int) -> Shape:
     pose = as_rows(_pose(model.geom_pos[index], model.geom_quat[index]))
     x, y, z = model.geom_size[index].tolist()
     match _GEOM(model.geom_type[index]):
