@@ -35,8 +35,8 @@ system_packages() {
   command -v cmake >/dev/null || missing+=(cmake)
   $python -c 'import ensurepip, os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' \
     2>/dev/null || missing+=("${python##*/}-venv" "${python##*/}-dev")
-  # Fast DDS's CMake files ask for the first two; MuJoCo renders without a screen through the rest.
-  for name in libssl-dev libtinyxml2-dev libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libopengl0; do
+  # MuJoCo renders without a screen through these.
+  for name in libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libopengl0; do
     [ "$(dpkg-query -W -f='${db:Status-Status}' $name 2>/dev/null)" = installed ] || missing+=($name)
   done
   [ ${#missing[@]} -gt 0 ] || return 0
@@ -70,6 +70,9 @@ python_packages() {
   if [ "$ros" = wheels ]; then
     # The wheels' CMake files name folders on the machine that built them.
     sed -i 's|"/opt/python/[^"]*"|""|' "$venv"/share/*/cmake/export_*_pyExport.cmake
+    # With these, the venv is an underlay like any ROS install.
+    printf 'export AMENT_PREFIX_PATH=%q CMAKE_PREFIX_PATH=%q\n' "$venv" "$venv" |
+      tee "$venv/local_setup.sh" >"$venv/local_setup.bash"
   fi
 }
 
@@ -87,13 +90,11 @@ build() {
   local site paths=(src msgs) folder
   site=$("$venv/bin/python" -c 'import sys; print("lib/python%d.%d/site-packages" % sys.version_info[:2])')
   export PATH=$venv/bin:$PATH
-  if [ "$ros" = wheels ]; then
-    export AMENT_PREFIX_PATH=$venv CMAKE_PREFIX_PATH=$venv
-  fi
+  [ "$ros" != wheels ] || source "$venv/local_setup.sh"
   for folder in msgs/stand_ins/*/; do
     upstream_has "$(basename "$folder")" || paths+=("$folder")
   done
-  python -m colcon build --base-paths "${paths[@]}" --merge-install --symlink-install \
+  python -m colcon build --base-paths "${paths[@]}" --merge-install \
     --cmake-args --no-warn-unused-cli -Wno-dev -DBUILD_TESTING=OFF \
     -DPython_EXECUTABLE="$venv/bin/python" -DPython3_EXECUTABLE="$venv/bin/python" \
     -Dpybind11_DIR="$(python -m pybind11 --cmakedir)" >&2

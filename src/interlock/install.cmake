@@ -7,9 +7,12 @@ endif()
 if(ament_cmake_FOUND)
   ament_get_python_install_dir(site_packages)
   set(home "${site_packages}/interlock")
-  install(DIRECTORY "${CMAKE_CURRENT_LIST_DIR}/" DESTINATION "${home}"
-    PATTERN __pycache__ EXCLUDE PATTERN native EXCLUDE PATTERN shipped EXCLUDE
-    PATTERN "*.so" EXCLUDE)
+  # File by file, because a symlink install of the whole folder would follow the links in it.
+  file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_LIST_DIR}" *.py *.pyi)
+  foreach(module IN LISTS modules)
+    get_filename_component(folder "${module}" DIRECTORY)
+    install(FILES "${module}" DESTINATION "${home}/${folder}")
+  endforeach()
 else()
   set(home interlock)
 endif()
