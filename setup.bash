@@ -1,7 +1,7 @@
 # After `make setup`, `source setup.bash` gives `interlock`, `python` and the workspace's packages.
 
 _interlock=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-if [ -f "$_interlock/install/setup.bash" ]; then
+if [ -f "$_interlock/install/build.stamp" ]; then
   source "$_interlock/install/setup.bash"
   source "$_interlock/.venv/bin/activate"
   # `src` comes first, so that edits need no build. The venv's packages are named too, because a
