@@ -12,6 +12,7 @@ from typing import Self
 from numpy.typing import ArrayLike
 
 from interlock.arrays import Array, finite
+from interlock.authority.evidence import WORDS
 from interlock.authority.machine import FRESH, LOST
 from interlock.clock import is_fresh
 from interlock.config.reading import choose
@@ -65,6 +66,7 @@ class Arm:
         self.joint_names = scene.load_robot().joint_names
         self._line = Line(transport, "client")
         self._policy, self._priority, self._timeout = policy, priority, timeout
+        self._hold_limit = scene.hold_limit
         self._gate_boot = ""
         self._generation = self._chunks = 0
         self._observed = self._renewed = -math.inf
@@ -123,13 +125,16 @@ class Arm:
             line.name, self._generation, self._chunks, self.now(), names, targets, step, touch=touch
         )
         line.transport.publish(chunk)
-        return self._await_receipt(lambda receipt: True, self._timeout)
+        return self._await_receipt(None, self._timeout)
 
-    def wait(self, timeout: float = 600.0) -> Receipt:
-        """Wait until the last chunk has ended, for at most `timeout` seconds."""
+    def wait(self) -> Receipt:
+        """Wait until the last chunk has ended."""
         if not self._chunks:
             raise InputError("there is no chunk to wait for; call send first")
-        return self._await_receipt(lambda receipt: receipt.progress not in _UNDER_WAY, timeout)
+        receipt = self._await_receipt(None, self._timeout)
+        while receipt.progress in _UNDER_WAY:
+            receipt = self._await_receipt(receipt, self._hold_limit + self._timeout)
+        return receipt
 
     def sleep(self, seconds: float) -> None:
         """Let ROS time pass. In one process, this is what moves a simulated plant on."""
@@ -195,21 +200,31 @@ class Arm:
             self._renewed = self.now()
             self._line.transport.publish(self._request(Ask.RENEW))
 
-    def _await_receipt(self, wanted: Callable[[Receipt], bool], timeout: float) -> Receipt:
-        def latest() -> Receipt | None:
-            return self.receipt if self.receipt and self.receipt.chunk == self._chunks else None
+    def _await_receipt(self, known: Receipt | None, timeout: float) -> Receipt:
+        """A receipt of the last chunk other than `known`. A moving arm is given longer."""
+        line = self._line
 
-        def arrived() -> bool:
-            self._require_ownership(heard=True)
-            receipt = latest()
-            return receipt is not None and wanted(receipt)
+        def news() -> Receipt | None:
+            self._require_ownership()
+            receipt = line.receipt
+            current = receipt and receipt.chunk == self._chunks and receipt is not known
+            return receipt if current else None
 
-        self._wait(arrived, timeout)
-        if receipt := latest():
-            return receipt
-        raise AuthorityError(Cause.NO_WORLD, "the kernel did not answer")
+        while True:
+            permit = line.hal and line.hal.permit
+            self._wait(news, timeout)
+            if receipt := news():
+                return receipt
+            if not (known and line.hal and line.hal.permit != permit):
+                raise AuthorityError(Cause.EXPIRED, self._silence())
 
-    def _require_ownership(self, heard: bool = False) -> None:
+    def _silence(self) -> str:
+        gate = self._line.gate
+        if not (gate and is_fresh(gate.stamp, self.now(), LOST)):
+            return "the gate is not reporting"
+        return WORDS[gate.missing[0]] if gate.missing else "the kernel is not answering"
+
+    def _require_ownership(self) -> None:
         gate = self._line.gate
         if not (self._generation and gate):
             raise AuthorityError(Cause.NOT_OWNER, "use the arm inside its `with` block")
@@ -218,8 +233,6 @@ class Arm:
         if gate.generation != self._generation:
             why = gate.message or "another client took over"
             raise AuthorityError(gate.cause, f"ownership ended: {why}")
-        if heard and self.now() - gate.stamp > max(self._timeout, LOST):
-            raise AuthorityError(Cause.STARTING, "the gate is not reporting")
 
 
 @contextmanager

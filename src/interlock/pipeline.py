@@ -18,6 +18,9 @@ from interlock.records import Record, Role, Trajectory
 from interlock.routing import ROUTES, TICK
 from interlock.world.bridge import Bridge
 
+_BACKLOG = 1024
+"""How many records are kept for a client that is not polling."""
+
 
 class Pipeline:
     """A transport for `connect`. The same plant and the same calls give the same run.
@@ -40,7 +43,7 @@ class Pipeline:
         """In the order of their ticks. Taking one out is like killing its process."""
         if recorded:
             self.nodes[Role.EVIDENCE] = build(Role.EVIDENCE, scene, self.key, out, annex)
-        self._for_client: list[Record] = []
+        self._for_client: deque[Record] = deque(maxlen=_BACKLOG)
         self._ticked_at = -float("inf")
 
     def now(self) -> float:
@@ -52,7 +55,8 @@ class Pipeline:
     def poll(self) -> list[Record]:
         if not self._for_client:
             self.step()
-        records, self._for_client = self._for_client, []
+        records = list(self._for_client)
+        self._for_client.clear()
         return records
 
     def step(self) -> None:

@@ -15,7 +15,7 @@ from interlock.config.scene import Scene
 from interlock.feedback import JointHistory
 from interlock.hal.drive import MEMORY, Drive
 from interlock.hal.latch import Latch
-from interlock.hal.tracking import MAX_LAG, Tracker
+from interlock.hal.tracking import Tracker
 from interlock.node import Node
 from interlock.records import Cause, GateStatus, HalStatus, JointState, Permit, Record, Role
 from interlock.robot.model import Tracking
@@ -43,6 +43,7 @@ class Hal(Node):
         self._quiet_from: float | None = None
         self._answerable = False  # From an admission until the arm has been seen at rest after it.
         self._strayed = False
+        self._on_path: Array = np.empty(0)  # The arm's last reading that was on its path.
         self._frozen: Array | None = None  # The reading that stuck.
         self._left_at: Array | None = None  # Where the grippers were when their targets were set.
 
@@ -133,13 +134,12 @@ class Hal(Node):
         q, self._judged = self._joints.positions, stamp
         fix = self._tracker.locate(q, stamp, drive.plan, now, self._bound)
         if not fix.problem:
-            self._observed_at = fix.time
+            self._observed_at, self._on_path = fix.time, q[self._tracker.arm]
             return ()
         self._strayed = True
-        spread = self._joints.spread(stamp - MAX_LAG / 2)
-        if spread is None or spread[self._tracker.arm].any():
+        if not np.array_equal(q[self._tracker.arm], self._on_path):
             return self._fail(Cause.OFF_PATH, fix.problem, now)
-        self._frozen = q[self._tracker.arm]
+        self._frozen = self._on_path
         why = "the joint states do not change, though the arm was commanded to move"
         return self._fail(Cause.FROZEN_FEEDBACK, why, now)
 

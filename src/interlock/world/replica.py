@@ -3,6 +3,7 @@
 import math
 
 from interlock.clock import is_fresh
+from interlock.errors import InputError
 from interlock.records import Cause, SensorAge, WorldUpdate
 from interlock.world.world import World
 
@@ -45,8 +46,11 @@ class Replica:
                 self._lost = f"the update after world {last.number} was lost"
             self._update = None
             return
-        if update.data:
+        try:
             self.world.apply(update.data)
+        except InputError as error:
+            self._update, self._lost = None, str(error)
+            return
         self._update, self.number, self.payload = update, update.number, update.payload
 
     def doubt(self, now: float) -> tuple[Cause, str] | None:
