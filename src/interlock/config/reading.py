@@ -73,7 +73,8 @@ def read_yaml(path: Path) -> Any:
         data = YAML(typ="safe", pure=True).load(content)
     except MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(f"{path}: {line}{_one_line(error.problem or error)}") from None
+        hint = " (the file holds a no-break space)" * ("\u00a0".encode() in content)
+        raise InputError(f"{path}: {line}{_one_line(error.problem or error)}{hint}") from None
     except (YAMLError, ValueError, TypeError) as error:
         raise InputError(f"{path}: {_one_line(error)}") from None
     except RecursionError:

@@ -26,6 +26,7 @@ from interlock.robot.addresses import Finder
 from interlock.robot.load import load_robot
 from interlock.robot.model import Robot
 from interlock.robot.solids import FIXTURE_PIECES
+from interlock.world.camera import Camera
 
 if TYPE_CHECKING:
     from interlock.world.octomap import Tree
@@ -62,11 +63,11 @@ class SceneCamera(Section):
     """By default camera_info, beside the depth topic."""
     cloud_topic: Topic | None = None
     """A PointCloud2 in the frame that `pose` gives, in place of depth images."""
-    noise: Annotated[NonNegative, Field(le=0.1)] = 0.002
+    noise: Annotated[NonNegative, Field(le=0.05)] = Camera.noise
     """Depth sigma at 1 m, in metres. It grows with the square of depth."""
-    position_error: Annotated[NonNegative, Field(le=0.1)] = 0.002
+    position_error: Annotated[NonNegative, Field(le=0.1)] = Camera.position_error
     """Metres by which `pose` may be out."""
-    angle_error: Annotated[NonNegative, Field(le=0.1)] = 0.002
+    angle_error: Annotated[NonNegative, Field(le=0.1)] = Camera.angle_error
     """Radians by which `pose` may be out."""
     timestamp_error: Annotated[NonNegative, Field(le=1.0)] = 0.005
     """Seconds by which a frame's stamp may be out."""

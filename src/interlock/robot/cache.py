@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 
 Value = TypeVar("Value")
 
-VERSION = b"2"
-"""Raise this when a cached step starts to give another answer for the same inputs."""
+_CODE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+"""Part of every key, so that another version of the loaders never reads this one's answers."""
 
 
 def cache_folder() -> Path:
@@ -27,7 +27,7 @@ def cached(
 
     An entry that is damaged, or a cache that cannot be written, costs only time.
     """
-    key = _digest(b"".join(_digest(part) for part in (VERSION, *inputs)))
+    key = _digest(b"".join(_digest(part) for part in (_CODE, *inputs)))
     path = cache_folder() / step / key.decode()
     with suppress(OSError, ValueError):
         check, content = path.read_bytes().split(b"\n", 1)

@@ -25,8 +25,9 @@ def load_robot(name_or_path: str | Path) -> Robot:
     """Load a shipped robot, or the path of a robot file, URDF, xacro or MJCF."""
     path = find(name_or_path, "robots")
     assembly = _assemble(path, depth=0)
+    homed = [name for name, joint in assembly.settings.items() if joint.home is not None]
     with blame(path):
-        return with_pairs(build(assembly), assembly.permitted, assembly.excluded)
+        return with_pairs(build(assembly), assembly.permitted, assembly.excluded, homed)
 
 
 def _assemble(path: Path, depth: int) -> Assembly:
