@@ -21,4 +21,6 @@ uint32[] margins_shape
 float64 self_margin
 float64[] shift
 uint32[] shift_shape
+float64[] ignore
+uint32[] ignore_shape
 interlock_msgs/Piece[] payload

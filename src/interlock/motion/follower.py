@@ -8,9 +8,10 @@ from interlock.arrays import Array
 from interlock.motion.limits import (
     FOLLOWING,
     STEP,
+    Demand,
     acceleration_limits,
     elapsed,
-    rate_budget,
+    running_sum,
 )
 from interlock.motion.motion import Motion
 from interlock.motion.spline import Spline, subdivide
@@ -47,19 +48,9 @@ class Follower:
         self.motion = motion
         self._places = subdivide(motion.times, np.diff(motion.times) / (2 * STEP))
         fine = motion if len(self._places) == len(motion.times) else motion.through(self._places)
-        begin, end = fine.accelerations()
-        limits = FOLLOWING * acceleration_limits(robot)
-        # Where the path itself speeds a joint up, it takes nothing from braking, and vice versa.
-        heading = np.sign(fine.velocities)
-        begin, end = begin * heading[:-1], end * heading[1:]
-        speeds = np.abs(fine.velocities)
-        speeds = np.maximum(speeds[:-1], speeds[1:])
-        self._braking = rate_budget(
-            self._places, speeds, limits + np.minimum(np.minimum(begin, end), 0)
-        )
-        self._resuming = rate_budget(
-            self._places, speeds, limits - np.maximum(np.maximum(begin, end), 0)
-        )
+        demand, limits = Demand(fine), FOLLOWING * acceleration_limits(robot)
+        self._braking = running_sum(demand.change(limits - demand.losing))
+        self._resuming = running_sum(demand.change(limits - demand.gaining))
 
     def joins(self, position: Array, velocity: Array, place: float, rate: float) -> bool:
         """Whether a cursor that commands this position and velocity can carry on here."""

@@ -1,8 +1,9 @@
-"""How a robot's speed and acceleration limits are shared out."""
+"""How a robot's acceleration limits are shared between a path's corners, its pace and braking."""
 
 import numpy as np
 
 from interlock.arrays import Array
+from interlock.motion.spline import Spline
 from interlock.robot.model import Robot
 
 CORNERING = 0.7
@@ -13,7 +14,7 @@ FOLLOWING = 0.95
 """The share that a motion and its braking may use together."""
 STEP = 0.01
 """Seconds of path between the places at which the limits are applied."""
-SUDDEN = 400.0
+_SUDDEN = 400.0
 """The most that the squared rate may change in a second of path, however slow the path is."""
 
 
@@ -28,18 +29,35 @@ def acceleration_limits(robot: Robot) -> Array:
     return limits
 
 
-def rate_budget(places: Array, speeds: Array, spare: Array) -> Array:
-    """How much the squared rate may change from `places[0]` to each place.
+class Demand:
+    """What each segment of a path asks of each joint at full rate; arrays are (n - 1, joints).
 
-    At rate `r` a joint accelerates by `q'' r² + q' (r²)' / 2`. `spare` is what the first term
-    leaves of the limit and `speeds` is `|q'|`, both for each interval and joint.
+    At rate `r` a joint accelerates by `q'' r² + q' (r²)' / 2`. Where the path itself speeds a
+    joint up, the first term takes nothing from braking, and the other way about.
     """
-    load = (speeds / np.maximum(spare, 1e-9)).max(axis=1)
-    slopes = 2 / np.maximum(load, 2 / SUDDEN)
-    return np.concatenate(([0.0], np.cumsum(slopes * np.diff(places))))
+
+    def __init__(self, path: Spline) -> None:
+        begin, end = path.accelerations()
+        speeds = np.abs(path.velocities)
+        self.speed: Array = np.maximum(speeds[:-1], speeds[1:])
+        self.curving: Array = np.maximum(np.abs(begin), np.abs(end))
+        heading = np.sign(path.velocities)
+        begin, end = begin * heading[:-1], end * heading[1:]
+        self.gaining: Array = np.maximum(np.maximum(begin, end), 0)
+        self.losing: Array = -np.minimum(np.minimum(begin, end), 0)
+        self._spans = np.diff(path.times)
+
+    def change(self, spare: Array) -> Array:
+        """How much the squared rate may change over each segment, using `spare` acceleration."""
+        load = (self.speed / np.maximum(spare, 1e-9)).max(axis=1, initial=2 / _SUDDEN)
+        return np.asarray(2 * self._spans / load)
+
+
+def running_sum(values: Array) -> Array:
+    """0, then the sum up to each value."""
+    return np.concatenate(([0.0], np.cumsum(values)))
 
 
 def elapsed(places: Array, rates: Array) -> Array:
     """Seconds from `places[0]` to each place, at constant acceleration between them."""
-    mean = np.maximum(rates[:-1] + rates[1:], 1e-9) / 2
-    return np.concatenate(([0.0], np.cumsum(np.diff(places) / mean)))
+    return running_sum(2 * (places[1:] - places[:-1]) / np.maximum(rates[:-1] + rates[1:], 1e-9))

@@ -60,6 +60,14 @@ class Spline:
         """This curve with knots at `times`. It is exact if they include its own between them."""
         return Spline(times, *self.at(times))
 
+    def then(self, other: "Spline") -> "Spline":
+        """This curve and then another, whose first knot takes the place of this one's last."""
+        return Spline(
+            np.concatenate((self.times[:-1], other.times + (self.end - other.start))),
+            np.vstack((self.positions[:-1], other.positions)),
+            np.vstack((self.velocities[:-1], other.velocities)),
+        )
+
     def knots(self, start: float, end: float) -> Array:
         """`start`, the times of the knots after it, and `end`."""
         if end <= start:

@@ -17,7 +17,7 @@ class Certificate(Sealed):
     motion: Motion | None
     """Left out once the HAL has shown that it holds this motion."""
     clear_to: float
-    """A place along the motion; negative if the arm must stop on the parent, before the splice."""
+    """A place on the motion. If the cursor is past it, the arm stops as soon as it can."""
     until: float
     gate_boot: str
     generation: int
@@ -96,5 +96,7 @@ class Stop(Sealed):
     """(parts,) metres asked for at `q`."""
     self_margin: float = 0.0
     shift: Array = empty()
+    ignore: Array = empty()
+    """(k, 2, 3) boxes whose cells were passed over."""
     payload: tuple[Piece, ...] = ()
     """With `q`, this gives the payload's full pose."""

@@ -1,0 +1,110 @@
+"""What the robot holds, and telling the bridge about it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from interlock.arrays import Array
+from interlock.config.scene import Scene
+from interlock.kernel.grip import Event, Grip
+from interlock.kernel.permission import Permission
+from interlock.kernel.shape import grasped_shape
+from interlock.records import Payload, Piece
+from interlock.robot.transforms import apply
+from interlock.world.world import World
+
+REPEAT = 0.1
+"""Seconds between reminders to a bridge that has not shown that it knows the payload."""
+
+
+class Cargo:
+    """It attaches payloads to the kernel's world. Only the bridge changes that world's cells."""
+
+    def __init__(self, scene: Scene, world: World) -> None:
+        self._world = world
+        self._robot = scene.load_robot()
+        self._given = scene.payload.pieces() if scene.payload else ()
+        self._movable = Permission.of(scene).movable
+        self._record = Payload(0, ())
+        self._told_at = self._changed_at = -np.inf
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        return self._record.pieces
+
+    def known(self, number: int) -> bool:
+        """Whether a world that takes account of payload `number` is up to date."""
+        return number == self._record.number
+
+    def overdue(self, now: float) -> bool:
+        return now - self._changed_at > 2 * REPEAT
+
+    def tell(self, number: int, now: float) -> list[Payload]:
+        if self.known(number):
+            if self._record.erase or self._record.occupy:
+                # A bridge that restarts must not clear a place that has since been used.
+                self._record = replace(self._record, erase=(), occupy=())
+            return []
+        if abs(now - self._told_at) < REPEAT:
+            return []
+        self._told_at = now
+        return [self._record]
+
+    def follow(self, event: Event, grip: Grip, q: Array, now: float) -> None:
+        """Take up, reshape or put down what one gripper holds, with the robot at `q`."""
+        hand = grip.gripper.hand
+        name = "payload" if len(self._robot.grippers) == 1 else f"{hand}_payload"
+        pose = self._pose(q, hand)
+        held = [apply(pose, piece.vertices) for piece in self.pieces if piece.name == name]
+        erase: list[Array] = []
+        occupy = held if event is Event.RELEASED else []
+        if event is Event.GRASPED:
+            held, erase = self._take(grip, q, pose)
+        elif event is Event.SLIPPED:
+            # Whatever has turned out of the old shape has since been seen beside it.
+            more, erase = self._take(grip, q, pose) if held else ([], [])
+            held += more
+        else:
+            held = []
+
+        local = np.linalg.inv(pose)
+        pieces = tuple(Piece(name, hand, apply(local, vertices)) for vertices in held)
+        if any(piece.name == name for piece in self.pieces):
+            self._world.detach(name)
+        for piece in pieces:
+            self._world.attach(name, hand, piece.vertices)
+        old = self._record
+        self._record = Payload(
+            old.number + 1,
+            tuple(piece for piece in old.pieces if piece.name != name) + pieces,
+            old.erase + tuple(Piece(name, "", vertices) for vertices in erase),
+            old.occupy + tuple(Piece(name, "", vertices) for vertices in occupy),
+        )
+        self._told_at, self._changed_at = -np.inf, now
+
+    def _take(self, grip: Grip, q: Array, pose: Array) -> tuple[list[Array], list[Array]]:
+        """The pieces of what the fingers are on, and of its place, in the world's frame."""
+        fingers, gap = self._fingers(grip, q)
+        shape = grasped_shape(self._world, fingers, gap)
+        centre = fingers.mean(axis=0)
+        movable = ((self._movable[:, 0] <= centre) & (centre <= self._movable[:, 1])).all(1).any()
+        if shape and shape.attached and movable:
+            return [], []  # A handle: what it is fixed to stays in the world.
+        place = list(shape.place) if shape else []
+        if self._given:
+            return [apply(pose, vertices) for vertices in self._given], place
+        # Of a thing that no camera has seen, such as glass, only what the fingers span is known.
+        return list(shape.pieces) if shape else [fingers], place
+
+    def _fingers(self, grip: Grip, q: Array) -> tuple[Array, float]:
+        """The fingers' vertices in the world, and how far apart they are."""
+        shut = q.copy()
+        shut[grip.joint] = grip.gripper.closed
+        parts = [part for part in self._robot.parts if part.link in grip.gripper.fingers]
+        now = [apply(self._pose(q, part.link), part.vertices) for part in parts]
+        then = [apply(self._pose(shut, part.link), part.vertices) for part in parts]
+        steps = np.array([(a - b).mean(axis=0) for a, b in zip(now, then, strict=True)])
+        return np.vstack(now), float(np.linalg.norm(steps[:, None] - steps, axis=2).max())
+
+    def _pose(self, q: Array, link: str) -> Array:
+        return self._world.base @ self._robot.pose(q, link)

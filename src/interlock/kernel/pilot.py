@@ -1,0 +1,210 @@
+"""Keeps the HAL supplied, for one generation, with a motion and fresh certificates for it."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from interlock.arrays import Array
+from interlock.config.scene import Scene
+from interlock.kernel.job import Job
+from interlock.kernel.judge import Finding, Hindrance, Judge
+from interlock.kernel.pace import pace
+from interlock.motion.plan import Handover, Plan
+from interlock.motion.shaper import Pace, Shaper
+from interlock.motion.spline import Spline
+from interlock.records import Cause, Certificate, GateStatus, HalStatus
+from interlock.world.replica import Replica
+
+TRANSIT = 0.05
+"""Seconds allowed for a certificate to reach the HAL and take effect."""
+ANSWER = 0.1
+"""Seconds to wait for the HAL to take one motion before another is offered."""
+RETIME = 0.06
+"""The least seconds between two timings of one chunk."""
+MISSES = 3
+"""After this many motions that the HAL could not join, the arm stops and starts from rest."""
+HELD, STOPPING = 0.03, 0.25
+"""Seconds of motion left on a certificate within which the arm is held, and is being stopped."""
+LEASH = 0.8
+"""The share of the touch depth by which commands may lead the arm. The rest is for feedback."""
+SETTLE = 0.5
+"""Seconds after a contact for which the arm may still be off its path by the touch depth."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    certificates: list[Certificate]
+    hindrance: Hindrance | None = None
+    """What is stopping the arm, or is about to."""
+    held: bool = False
+
+
+class Pilot:
+    def __init__(self, scene: Scene, judge: Judge, replica: Replica, gate: GateStatus) -> None:
+        self.gate = gate
+        self._judge, self._replica = judge, replica
+        self._robot = scene.load_robot()
+        self._shaper = Shaper(self._robot)
+        self._valid, self._renew = scene.lease + TRANSIT, 0.4 * min(scene.lease, 0.25)
+        self._plans: deque[Plan] = deque(maxlen=8)  # Those that the HAL may hold, oldest first.
+        self._checked: tuple[Plan, Finding] | None = None
+        self._last: Certificate | None = None
+        self._changed = False
+        self._checked_at = self._shaped_at = self._touched_at = -np.inf
+
+    def world_changed(self) -> None:
+        self._changed = True
+
+    def missed(self, job: Job, digest: str) -> None:
+        """The HAL could not join a motion, and keeps the one before."""
+        if self._plans and self._plans[-1].digest == digest:
+            plan = self._plans.pop()
+            if plan is job.plan:
+                job.plans.pop()
+                job.misses += 1
+
+    def halt(self, job: Job, hal: HalStatus, now: float) -> list[Certificate]:
+        """Withdraw all that lies ahead of the arm."""
+        last, running = self._last, self._running(hal)
+        if not (last and running and now < last.until) or last.clear_to <= hal.cursor:
+            return []
+        self._checked = None
+        return [self._issue(job, running, hal.cursor, hal, now, now + self._valid)]
+
+    def advance(self, job: Job, hal: HalStatus, now: float) -> Step:
+        running = self._running(hal)
+        if not job.plan:
+            if self._plans and self._plans[-1] is not running and now - self._shaped_at < ANSWER:
+                return Step([])
+            if job.misses >= MISSES and not _resting(hal):
+                return Step(self.halt(job, hal, now))
+            return self._certify(job, self._shape(job, running, hal, now), hal, now)
+        # The running motion hears bad news first, in case the HAL cannot take a slower one.
+        step = self._certify(job, job.plan, hal, now)
+        if job.plan is not running or now - self._shaped_at < RETIME:
+            return step
+        plan = self._reshape(job, job.plan, hal, step.held, now)
+        if plan is None:
+            return step
+        second = self._certify(job, plan, hal, now)
+        return Step(step.certificates + second.certificates, second.hindrance, second.held)
+
+    def _running(self, hal: HalStatus) -> Plan | None:
+        return next((plan for plan in reversed(self._plans) if plan.digest == hal.motion), None)
+
+    def _shape(self, job: Job, running: Plan | None, hal: HalStatus, now: float) -> Plan:
+        rows, dt = job.rows, job.chunk.dt
+        job.slow.clear()
+        if running is None or _resting(hal):
+            plan = self._shaper.start(hal.commanded, rows, dt, now, self._pace(job))
+        else:
+            # What was checked of the old motion may be kept; so may the rest, if it is not refused.
+            checked, clear_to = self._checked, hal.accepted
+            if checked and checked[0] is running:
+                clear_to = checked[1].clear_to if checked[1].hindrance else np.inf
+            handover = self._handover(job, running, hal, now)
+            plan = self._shaper.join(handover, clear_to, rows, dt, now, self._pace(job))
+        return self._adopt(job, plan, now)
+
+    def _reshape(self, job: Job, plan: Plan, hal: HalStatus, held: bool, now: float) -> Plan | None:
+        """The same chunk timed for what is now known, if that would help."""
+        if held and _resting(hal) and plan.motion.parent and not job.rows_run:
+            # It is held on what it kept of the last chunk, which the new one may not need.
+            return self._shape(job, plan, hal, now)
+        hindrance = self._checked[1].hindrance if self._checked else None
+        if not (job.retime or (hindrance and hindrance.too_fast)):
+            return None
+        again: Plan | None
+        if _resting(hal):
+            again = self._shaper.resume(plan, hal.cursor, self._pace(job))
+        else:
+            again = self._shaper.retime(self._handover(job, plan, hal, now), self._pace(job))
+        job.retime = False
+        return again and self._adopt(job, again, now)
+
+    def _handover(self, job: Job, running: Plan, hal: HalStatus, now: float) -> Handover:
+        delay = max(now - hal.stamp, 0.0) + TRANSIT * (1 + min(job.misses, MISSES))
+        return Handover(running, hal.cursor, hal.cursor + delay)
+
+    def _pace(self, job: Job) -> Pace:
+        judge = self._judge
+
+        def allowed(path: Spline) -> Array:
+            rows = judge.grips.expected(path.positions)
+            return pace(judge.kernel, judge.bodies, job.permission, path.times, rows, job.slow)
+
+        return allowed
+
+    def _adopt(self, job: Job, plan: Plan, now: float) -> Plan:
+        job.plans = [*job.plans[-1:], plan]
+        job.retime = False
+        self._plans.append(plan)
+        self._shaped_at = now
+        return plan
+
+    def _certify(self, job: Job, plan: Plan, hal: HalStatus, now: float) -> Step:
+        motion = plan.motion
+        place = hal.cursor if motion.parent or plan.digest == hal.motion else motion.start
+        finding, fresh = self._recheck(job, plan, place, now)
+        clear_to, hindrance = finding.clear_to, finding.hindrance
+        if finding.contacts:
+            measured = self._judge.bodies.corners(hal.positions)
+            length = max(LEASH * job.permission.depth, self._robot.tracking.at_rest)
+            for contact in finding.contacts:
+                if finding.sweep.places[contact.first] <= place + self._valid:
+                    self._touched_at = now
+                taut = contact.leash(finding.sweep, place, measured, length, _resting(hal))
+                if taut < clear_to:
+                    name = contact.body.name
+                    why = f"{name} is pressing on something, as deep as it may"
+                    clear_to = taut
+                    hindrance = Hindrance(Cause.TOO_DEEP, why, name, motion.at(taut)[0])
+
+        last, certificates = self._last, []
+        if fresh or not last or (last.digest, last.clear_to) != (plan.digest, clear_to):
+            until = min(now + self._valid, self._replica.fresh_until)
+            certificates.append(self._issue(job, plan, clear_to, hal, now, until))
+        if not hindrance or clear_to - place > STOPPING:
+            return Step(certificates)
+        held = hal.rate == 0 and clear_to - place < HELD
+        # A slower motion is on its way, and the arm has not been stopped yet.
+        return Step(certificates, None if hindrance.too_fast and not held else hindrance, held)
+
+    def _recheck(self, job: Job, plan: Plan, place: float, now: float) -> tuple[Finding, bool]:
+        """The plan's finding, and whether it is a new one."""
+        before = self._checked[1] if self._checked and self._checked[0] is plan else None
+        if before and not self._changed and 0 <= now - self._checked_at < self._renew:
+            return before, False
+        finding = self._judge.check(plan.motion, place, job.permission)
+        hindrance = finding.hindrance
+        if not before and hindrance and hindrance.too_fast:
+            # It was paced for this very world, so the pacing missed something between its samples.
+            job.slow.append(plan.on_path(finding.clear_to))
+        if before and before.hindrance and finding.clear_to > before.clear_to + STOPPING:
+            job.retime = True  # It was paced to crawl through something that has gone.
+        self._checked, self._checked_at, self._changed = (plan, finding), now, False
+        return finding, True
+
+    def _issue(
+        self, job: Job, plan: Plan, clear_to: float, hal: HalStatus, now: float, until: float
+    ) -> Certificate:
+        tracking = self._robot.tracking
+        pressing = job.permission.depth if now - self._touched_at < SETTLE else 0.0
+        self._last = Certificate(
+            plan.digest,
+            None if plan.digest == hal.motion else plan.motion,
+            clear_to,
+            until,
+            self.gate.boot,
+            self.gate.generation,
+            job.chunk.number,
+            self._replica.number,
+            tracking.at_rest + pressing,
+            tracking.per_speed,
+        )
+        return self._last
+
+
+def _resting(hal: HalStatus) -> bool:
+    return hal.rate == 0 and hal.submitted <= hal.cursor

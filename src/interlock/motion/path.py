@@ -1,0 +1,82 @@
+"""The curve through a chunk's rows, timed as the chunk asks."""
+
+import numpy as np
+
+from interlock.arrays import Array
+from interlock.motion.limits import CORNERING, acceleration_limits, gripper_joints, running_sum
+from interlock.motion.rows import durations
+from interlock.motion.spline import Spline, end_accelerations, subdivide
+from interlock.robot.model import Robot
+
+CORNER = 0.07
+"""Seconds. Rows further apart are joined by a straight line, rounded over this long at each end."""
+BLEND = 0.25
+"""The most seconds over which a new chunk is blended into the path before it."""
+
+
+def through_rows(
+    robot: Robot, rows: Array, asked: Array, slope: Array | None
+) -> tuple[Spline, Array]:
+    """The path from `rows[0]` at time 0, and the time of each later row on it.
+
+    `asked` is the seconds from each row to the next, and `slope` the velocity at the first row,
+    if that is already fixed. No joint overshoots a row, so a path keeps within its rows' limits.
+    """
+    due = running_sum(durations(robot, rows, asked))
+    times = subdivide(due, np.diff(due) / CORNER)
+    if len(times) > len(due):
+        rows = np.column_stack([np.interp(times, due, column) for column in rows.T])
+    times, rows = _pace_grippers(robot, times, rows)
+    slopes = _slopes(times, rows)
+    if slope is not None:
+        slopes[0] = slope
+    return Spline(times, rows, slopes), due[1:]
+
+
+def blend(robot: Robot, path: Spline, rate: float) -> Spline:
+    """Drop the fewest knots after the first that let an arm at `rate` enter without slowing."""
+    count = int(path.times.searchsorted(BLEND, "right"))
+    if count <= 2:
+        return path
+    q0, v0 = path.positions[0], path.velocities[0]
+    ends, slopes, spans = (
+        path.positions[1:count],
+        path.velocities[1:count],
+        path.times[1:count, None],
+    )
+    begin, end = end_accelerations(ends - q0, v0, slopes, spans)
+    curving = np.maximum(np.abs(begin), np.abs(end)) * rate * rate
+    fits = (curving <= CORNERING * acceleration_limits(robot)).all(axis=1)
+    if not fits.any():
+        return path
+    keep = np.r_[0, 1 + fits.argmax() : len(path.times)]
+    return Spline(path.times[keep], path.positions[keep], path.velocities[keep])
+
+
+def _slopes(times: Array, rows: Array) -> Array:
+    spans = np.diff(times)[:, None]
+    chords = np.diff(rows, axis=0) / spans
+    before, after = chords[:-1], chords[1:]
+    centred = (before * spans[1:] + after * spans[:-1]) / (spans[:-1] + spans[1:])
+    # Fritsch and Carlson's bound keeps each joint monotone between two rows.
+    most = 3 * np.minimum(np.abs(before), np.abs(after)) * (before * after > 0)
+    return np.vstack((chords[0], centred.clip(-most, most), chords[-1]))
+
+
+def _pace_grippers(robot: Robot, times: Array, rows: Array) -> tuple[Array, Array]:
+    """Let a gripper that is told to jump follow at its own speed, without holding up the arm."""
+    for joint in gripper_joints(robot):
+        # A monotone cubic peaks at up to 4/3 of a ramp's slope as it starts.
+        speed = 0.72 * robot.max_velocity[joint]
+        reach = speed * np.diff(times)
+        if (np.abs(np.diff(rows[:, joint])) <= reach).all():
+            continue
+        paced = [now := float(rows[0, joint])]
+        for target, most in zip(rows[1:, joint].tolist(), reach.tolist(), strict=True):
+            paced.append(now := min(max(target, now - most), now + most))
+        last, rows = rows[-1], rows.copy()
+        rows[:, joint] = paced
+        if left := abs(last[joint] - now):
+            times = np.append(times, times[-1] + max(left / speed, CORNER / 4))
+            rows = np.vstack((rows, last))
+    return times, rows

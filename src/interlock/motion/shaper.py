@@ -1,0 +1,106 @@
+"""Shaping: a chunk's rows become a motion that joins the one that is running."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from interlock.arrays import Array
+from interlock.motion.joining import Joiner
+from interlock.motion.limits import elapsed, gripper_joints
+from interlock.motion.motion import Motion
+from interlock.motion.plan import Handover, Plan
+from interlock.motion.rows import smooth
+from interlock.motion.spline import Spline
+from interlock.motion.timing import Timing
+from interlock.robot.model import Robot
+
+Pace = Callable[[Spline], Array]
+"""Gives the greatest rate that the surroundings allow on each segment of a path."""
+
+LAG, HURRY = 0.1, 1.5
+"""A stream that is over `LAG` seconds behind makes up time, at up to `HURRY` times its pace."""
+_LEAST = 1e-4
+"""Seconds of path that are too few to time again."""
+
+
+class Shaper:
+    """Makes plans. It keeps no state, and takes rows as `read_rows` gives them."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._joiner = Joiner(robot)
+        self._grippers = gripper_joints(robot)
+
+    def start(self, q: Array, rows: Array, dt: float, now: float, pace: Pace) -> Plan:
+        """Shape a chunk for an arm at rest at `q`."""
+        path, places = self._joiner.from_rest(q, smooth(self._robot, rows), dt)
+        return self._plan(Timing(path, self._robot, 1.0), places, now + len(rows) * dt, pace)
+
+    def join(
+        self, old: Handover, clear_to: float, rows: Array, dt: float, now: float, pace: Pace
+    ) -> Plan:
+        """Shape a chunk to take over from a motion that is clear as far as `clear_to`."""
+        rows, end = smooth(self._robot, rows), old.plan.path.end
+        due, hurry = now + len(rows) * dt, 1.0
+        appended = clear_to >= old.plan.motion.end and self._joiner.continues(old, rows, dt, now)
+        if appended:
+            late = end - old.place - (old.plan.due - now)
+            leave, hurry = end, min(1 + max(late - LAG, 0), HURRY)
+            due += max(old.plan.due - now, 0)
+        else:
+            leave = self._joiner.leaving(old, clear_to, rows)
+
+        # An arm too fast for the new path stays on the old one until it has slowed enough.
+        longer = 0.025
+        while True:
+            path, places = self._joiner.joined(old, leave, rows, dt, appended)
+            timing = Timing(path, self._robot, max(hurry, old.rate))
+            if leave >= end or timing.can_enter(old.rate):
+                break
+            leave, longer = min(leave + longer, end), 2 * longer
+        fastest = np.where(timing.path.times[1:] <= leave, hurry, 1.0)
+        return self._plan(timing, places, due, pace, old, fastest)
+
+    def retime(self, old: Handover, pace: Pace) -> Plan | None:
+        """Time what is left of a running plan afresh; None if too little is left."""
+        plan = old.plan
+        if old.place > plan.path.end - _LEAST:
+            return None
+        path = plan.path.through(plan.path.times[old.knot :])
+        timing = Timing(path, self._robot, max(1.0, old.rate))
+        return self._plan(timing, plan.rows, plan.due, pace, old)
+
+    def resume(self, plan: Plan, cursor: float, pace: Pace) -> Plan:
+        """Time what is left of a plan afresh, for an arm that is at rest on it."""
+        motion = plan.motion
+        if cursor < motion.splice:
+            # Before its splice a motion has no path, and stands in for one.
+            shared = motion.through(motion.knots(cursor, motion.splice))
+            shift = plan.path.start - motion.splice
+            path = Spline(shared.times + shift, shared.positions, shared.velocities).then(plan.path)
+        else:
+            place = min(plan.on_path(cursor), plan.path.end - _LEAST)
+            path = plan.path.through(plan.path.knots(place, plan.path.end))
+            path.positions[0] = motion.at(cursor)[0]
+        return self._plan(Timing(path, self._robot, 1.0), plan.rows, plan.due, pace)
+
+    def _plan(
+        self,
+        timing: Timing,
+        rows: Array,
+        due: float,
+        pace: Pace,
+        old: Handover | None = None,
+        fastest: Array | float = 1.0,
+    ) -> Plan:
+        path = timing.path
+        rates = timing.rates(old.rate if old else 0.0, np.minimum(pace(path), fastest))
+        times, positions = elapsed(path.times, rates), path.positions.copy()
+        velocities = path.velocities * rates[:, None]
+        # A gripper that reverses as it nears its stop would otherwise swing past it.
+        lower, upper = self._robot.lower[self._grippers], self._robot.upper[self._grippers]
+        grips = positions[1:, self._grippers]
+        positions[1:, self._grippers] = grips.clip(lower, upper)
+        velocities[1:, self._grippers] *= (lower < grips) & (grips < upper)
+        motion = Motion(times, positions, velocities, "", 0.0, np.interp(rows, path.times, times))
+        return Plan(old.continued(motion) if old else motion, path, rates, rows, due)
