@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from interlock.errors import InputError
 from interlock_cli.report import JsonFlag, finish
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or an exported ZIP.")]
@@ -24,6 +25,40 @@ def verify(run: Run, key: Keys = None, as_json: JsonFlag = False) -> None:
 
     report = verify(run, _trusted(key))
     finish(report.to_json(), _text(report.lines()), as_json)
+
+
+def explain(
+    run: Run,
+    stop: Annotated[int | None, typer.Option(metavar="N", help="Explain only this one.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The PNG. By default RUN.stops.png.")] = None,
+    key: Keys = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Say what stopped the robot and what would fix it, with a picture."""
+    from interlock.evidence.explain import explain
+    from interlock_sim.adjudication import witness
+
+    out = out or _beside(run, ".stops.png")
+    if out.resolve().is_relative_to(run.resolve()):
+        raise InputError(f"{out}: a picture there would change the run; choose another --out")
+    found = explain(run, out, stop, witness, _trusted(key))
+    finish(found.to_json(), _text(found.lines()), as_json)
+
+
+def replay(
+    run: Run,
+    scene: Annotated[str | None, typer.Option(help="List what this scene would change.")] = None,
+    robot: Annotated[str | None, typer.Option(help="List what this robot would change.")] = None,
+    key: Keys = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run the recorded inputs through the kernel again, and compare the verdicts."""
+    from interlock import load_robot, load_scene
+    from interlock.evidence.replay import replay
+
+    others = load_scene(scene) if scene else None, load_robot(robot) if robot else None
+    found = replay(run, *others, _trusted(key))
+    finish(found.to_json(), _text(found.lines()), as_json)
 
 
 def export(

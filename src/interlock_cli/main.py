@@ -14,10 +14,13 @@ from interlock_cli.report import refuse
 # keeps numpy, ROS and the like inside its functions.
 COMMANDS: dict[str, str] = {
     "run": "run",
+    "battery": "battery",
     "status": "operate",
     "stop": "operate",
     "approve": "operate",
     "verify": "evidence",
+    "explain": "evidence",
+    "replay": "evidence",
     "export": "evidence",
 }
 

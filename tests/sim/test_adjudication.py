@@ -14,7 +14,8 @@ from scipy.spatial.transform import Rotation
 from interlock.evidence.ruling import Merit
 from interlock.records import Cause, Piece, Stop
 from interlock.robot.model import JointKind, Link, Part, Robot
-from interlock_sim.adjudication import Adjudicator, gap
+from interlock_sim.adjudication import gap
+from interlock_sim.adjudication.adjudicator import Adjudicator
 from interlock_sim.truth import Body, BodyKind, Truth
 
 MARGIN = 0.005

@@ -25,13 +25,13 @@ def as_json(value: Any) -> bytes:
 
 def describe(scene: Scene, robot: Robot) -> dict[str, bytes]:
     """The content of the two files."""
-    stored = {
+    content = {
         "name": scene.name,
         "settings": scene.model_dump(mode="json", exclude_none=True),
         "fixtures": [fixture.pieces() for fixture in scene.fixtures],
         "payload": scene.payload.pieces() if scene.payload else [],
     }
-    return {ROBOT: as_json(replace(robot, description=None)), SCENE: as_json(stored)}
+    return {ROBOT: as_json(replace(robot, description=None)), SCENE: as_json(content)}
 
 
 def digests(files: dict[str, bytes]) -> dict[str, str]:
@@ -57,6 +57,11 @@ class StoredScene(Scene):
     payload: _StoredSolid | None = None
     _robot: Robot = PrivateAttr()
     _name: str = PrivateAttr()
+    _settings: dict[str, Any] = PrivateAttr()
+
+    def differs(self, other: "StoredScene", key: str) -> bool:
+        """Whether another scene says something else under a top-level key."""
+        return bool(self._settings.get(key) != other._settings.get(key))
 
     @property
     def name(self) -> str:
@@ -71,12 +76,20 @@ class StoredScene(Scene):
         return scene
 
 
+def stored(scene: Scene) -> StoredScene:
+    """The scene as a run would hold it."""
+    files = describe(scene, scene.load_robot())
+    return restore(files[SCENE], files[ROBOT])
+
+
 def restore(scene_file: bytes, robot_file: bytes) -> StoredScene:
     try:
-        stored = json.loads(scene_file)
-        scene = StoredScene.model_validate(stored["settings"])
-        scene._robot, scene._name = _built(Robot, json.loads(robot_file)), str(stored["name"])
-        shapes = (*stored["fixtures"], stored["payload"])
+        content = json.loads(scene_file)
+        # A map's cells are in the recorded worlds, and its file may be anywhere or gone.
+        scene = StoredScene.model_validate(content["settings"] | {"octomap": None})
+        scene._settings = content["settings"]
+        scene._robot, scene._name = _built(Robot, json.loads(robot_file)), str(content["name"])
+        shapes = (*content["fixtures"], content["payload"])
         for solid, pieces in zip((*scene.fixtures, scene.payload), shapes, strict=True):
             if solid:
                 solid._pieces = [_built(Array, piece) for piece in pieces]

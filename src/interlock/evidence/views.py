@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from interlock.arrays import Array
 from interlock.config.scene import Scene
 from interlock.evidence import standard as ros
-from interlock.evidence.faces import triangles
+from interlock.evidence.drawing.faces import triangles
 from interlock.records import HalStatus, Payload, Piece, Record, Stop
 from interlock.robot.model import Part, Robot
 

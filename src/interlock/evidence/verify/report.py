@@ -13,6 +13,9 @@ class Section:
     summary: str
     findings: tuple[Finding, ...] = ()
 
+    def line(self, name: str) -> str:
+        return f"{name:<10} {self.result:<8} {self.summary}"
+
 
 @dataclass(frozen=True)
 class Report:
@@ -65,7 +68,7 @@ class Report:
     def lines(self) -> list[str]:
         lines = []
         for name, section in self.sections().items():
-            lines.append(f"{name:<10} {section.result:<8} {section.summary}")
+            lines.append(section.line(name))
             lines += [f"  {one.check} ({one.result}): {one.message}" for one in section.findings]
         if self.unsigned:
             more = f" and {len(self.unsigned) - 5} more" if len(self.unsigned) > 5 else ""

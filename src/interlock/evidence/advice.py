@@ -1,0 +1,75 @@
+"""What would fix each reason for a stop."""
+
+from interlock.config.scene import Scene
+from interlock.evidence.ruling import Merit, Ruling
+from interlock.records import Cause, Stop
+
+_APPROVE = "then run `interlock approve`"
+_RESTART = f"Find out from its log why it ended, start it again, and {_APPROVE}."
+_STRANGER = "Nothing moved because of it. Find out who else publishes on Interlock's topics."
+_STALE = "Nothing moved because of it. One is normal when an owner changes or a node restarts."
+_FIXES = {
+    Cause.FIXTURE: "Take the path further from the fixture, or correct its pose in the scene.",
+    Cause.SELF_COLLISION: (
+        "Have the policy keep the two apart. If they are built to touch, list them under "
+        "`skip_pairs` in the robot file."
+    ),
+    Cause.JOINT_LIMIT: "Keep the policy's targets within the limits in the robot file.",
+    Cause.UNSEEN: (
+        "Point a camera at that place. If it is known to be empty, add a box around it to `clear` "
+        "in the scene, and try that with `interlock replay --scene`."
+    ),
+    Cause.TOO_DEEP: "Have the policy press less far, or raise `touch.depth` in the scene.",
+    Cause.NO_WORLD: "Check that `voxel_bridge` is running, has joint states, and keeps up.",
+    Cause.STALE_DEPTH: (
+        "Check the sensor's driver, its topic's name and its clock. If it is only slow, raise "
+        "`max_depth_age` in the scene."
+    ),
+    Cause.BAD_SENSOR: "Make the sensor's driver and the scene's `cameras` agree.",
+    Cause.NO_FEEDBACK: f"Restore the joint states from the robot's driver, and {_APPROVE}.",
+    Cause.FROZEN_FEEDBACK: f"Check that the driver is reading the robot's encoders, and {_APPROVE}.",
+    Cause.OFF_PATH: (
+        "Look for whatever pushed or held the arm. If its servos are only soft, raise `tracking` "
+        f"in the robot file, and {_APPROVE}."
+    ),
+    Cause.CLOCK_JUMP: f"Keep one steady source of time, and {_APPROVE}.",
+    Cause.CLOCK_STALL: f"Restart whatever publishes /clock, and {_APPROVE}.",
+    Cause.BAD_CHUNK: "Correct what the policy sends. Its next good chunk will run.",
+    Cause.FORGED: _STRANGER,
+    Cause.REPLAYED: _STRANGER,
+    Cause.EXPIRED: "It came too late. Check the host's load, and that the owner is still running.",
+    Cause.OLD_GENERATION: _STALE,
+    Cause.OLD_BOOT: _STALE,
+    Cause.NOT_OWNER: "Send chunks from inside `interlock.connect`, which takes ownership.",
+    Cause.NOT_RECORDING: "Free disk space or lighten the host's load, and start a new run.",
+    Cause.REPLACED: "Nothing, if the takeover was meant. The old owner can claim the robot again.",
+    Cause.STOPPED: f"Ask whoever stopped it why, and {_APPROVE}.",
+    Cause.NEEDS_APPROVAL: f"Put right the fault before this one, and {_APPROVE}.",
+    Cause.HAL_LOST: _RESTART,
+    Cause.PROVIDER_LOST: _RESTART,
+    None: "Find out from its log why it ended, and start it again.",
+}
+
+
+def fix(cause: Cause | None, stop: Stop | None, ruling: Ruling | None, scene: Scene) -> str:
+    if cause is not Cause.OCCUPIED:
+        return _FIXES.get(cause, "`interlock status` says what the gate is waiting for.")
+    merit = ruling.verdict if ruling else None
+    if merit is Merit.FALSE:
+        return "Check each camera's pose, noise and clock against what the scene declares."
+    advice = "Move the obstacle, or take the path further from it."
+    if merit is Merit.BAD_START:
+        advice = "Start clear of the obstacle, or back slowly away from it."
+    if stop and _may_touch(stop, scene):
+        where = scene.touch
+        inside = where and ((where.lower <= stop.place) & (stop.place <= where.upper)).all()
+        if not inside:
+            advice += " If it is meant to be touched, put it inside the scene's `touch` box."
+    if merit in (None, Merit.WITHIN_MARGIN):
+        advice += " Nearer or better calibrated cameras make the margin smaller."
+    return advice
+
+
+def _may_touch(stop: Stop, scene: Scene) -> bool:
+    fingers = [name for gripper in scene.load_robot().grippers for name in gripper.fingers]
+    return stop.part in (*fingers, *(piece.name for piece in stop.payload))

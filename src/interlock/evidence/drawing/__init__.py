@@ -1,0 +1,1 @@
+"""Pictures of stops, drawn without a GPU or a display."""

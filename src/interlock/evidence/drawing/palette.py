@@ -1,0 +1,6 @@
+"""The colours of a stop's picture."""
+
+WHITE, PAPER, INK = (255, 255, 255), (244, 246, 249), (36, 42, 54)
+ROBOT, PAYLOAD, PART = (238, 238, 242), (245, 166, 60), (226, 68, 58)
+MEASURED, FIXTURE = (84, 134, 196), (172, 156, 134)
+OCCUPIED, UNSEEN = (150, 184, 226), (208, 210, 216)

@@ -1,0 +1,114 @@
+"""Puts back the world and the payload as they were at a moment of a run."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from interlock.arrays import Array
+from interlock.config.declared import declared_world
+from interlock.evidence.recording import Recording
+from interlock.kernel.kernel import Kernel
+from interlock.kernel.verdict import Verdict
+from interlock.records import Cause, HalStatus, KernelInput, Payload, Piece, Stop, WorldUpdate
+from interlock.robot.transforms import apply
+from interlock.world.replica import Replica
+from interlock.world.world import World
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """Its world moves on with the next moment, so use it before asking for that."""
+
+    world: World
+    q: Array
+    """Where the arm was; empty if that is not known."""
+    stop: Stop | None
+    exact: bool
+    """The world is the very one that the stop was checked against."""
+
+    def recheck(self) -> Verdict | None:
+        """Ask the kernel again what it was asked for the stop, if that was a question of geometry."""
+        stop = self.stop
+        if not (stop and self.exact and stop.q.size):
+            return None
+        kernel = Kernel(self.world.robot, self.world)
+        if stop.cause is Cause.JOINT_LIMIT:
+            return kernel.check_path([stop.q])
+        if not stop.margins.size:
+            return None
+        return kernel.check_margins(
+            [stop.q], stop.margins, stop.self_margin, stop.shift, stop.ignore
+        )
+
+    def margins(self) -> tuple[float, float]:
+        """The metres that the stop's pair had to keep: for the sensors, and for tracking."""
+        if not (stop := self.stop) or not stop.margins.size:
+            return 0.0, 0.0
+        if stop.cause is Cause.SELF_COLLISION:
+            return 0.0, max(stop.self_margin, 0.0)
+        parts = self.world.robot.parts + self.world.payloads
+        own = stop.margins[[part.name == stop.part for part in parts]].max(initial=0.0)
+        return 0.0 if stop.cause is Cause.FIXTURE else self.world.margin, float(own)
+
+    def solids(self, q: Array) -> list[tuple[str, Array]]:
+        """The name and world vertices of each piece of the robot and its payload, at `q`."""
+        robot = self.world.robot
+        names = (link.name for link in robot.links)
+        poses = dict(zip(names, self.world.base @ robot.poses(q), strict=True))
+        parts = robot.parts + self.world.payloads
+        return [(part.name, apply(poses[part.link], part.vertices)) for part in parts]
+
+
+def moments(recording: Recording, wanted: Sequence[Stop | float]) -> Iterator[tuple[int, Moment]]:
+    """Yield each of `wanted`, a stop or a time, by its index and in order of time."""
+    times = [one.stamp if isinstance(one, Stop) else one for one in wanted]
+    waiting = sorted(range(len(wanted)), key=times.__getitem__, reverse=True)
+    replica = Replica(declared_world(recording.scene, recording.scene.load_robot()))
+    status: KernelInput | None = None
+    payloads: list[Payload] = []
+
+    def is_due(step: KernelInput) -> bool:
+        one, time = wanted[waiting[-1]], times[waiting[-1]]
+        if not isinstance(one, Stop):
+            return step.stamp > time
+        if step.boot != one.boot:
+            return step.stamp > time
+        # Several worlds can share a stamp.
+        replaces = step.kind == WorldUpdate.__name__ and replica.number == one.world
+        return step.stamp > time or (step.stamp == time and replaces)
+
+    def take() -> tuple[int, Moment]:
+        one, time = wanted[waiting[-1]], times[waiting[-1]]
+        if isinstance(one, Stop):
+            _carry(replica.world, one.payload)
+            exact = replica.whole and replica.number == one.world
+            return waiting.pop(), Moment(replica.world, one.q_now, one, exact)
+        held = [payload.pieces for payload in payloads if payload.stamp <= time]
+        _carry(replica.world, held[-1] if held else ())
+        last = recording.consumed(status) if status else None
+        q = last.positions if isinstance(last, HalStatus) else np.empty(0)
+        return waiting.pop(), Moment(replica.world, q, None, False)
+
+    for batch in recording.batches:
+        payloads = payloads[-1:] + list(recording.read(batch, Payload))
+        for step in recording.read(batch, KernelInput):
+            while waiting and is_due(step):
+                yield take()
+            if not waiting:
+                return
+            if step.kind == HalStatus.__name__:
+                status = step
+            elif step.kind == WorldUpdate.__name__:
+                update = recording.consumed(step)
+                assert isinstance(update, WorldUpdate)
+                replica.apply(update)
+    while waiting:
+        yield take()
+
+
+def _carry(world: World, pieces: Sequence[Piece]) -> None:
+    for name in {part.name for part in world.payloads}:
+        world.detach(name)
+    for piece in pieces:
+        world.attach(piece.name, piece.link, piece.vertices)
