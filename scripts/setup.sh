@@ -65,8 +65,9 @@ python_packages() {
   local groups=(--group dev)
   [ "$ros" != wheels ] || groups+=(--group ros-wheels)
   "$venv/bin/pip" install --quiet --disable-pip-version-check "$(grep '^uv==' constraints.txt)"
+  # Compiled now, or each of a graph's processes would compile them as it starts.
   "$venv/bin/uv" pip install --quiet --python "$venv/bin/python" --constraint constraints.txt \
-    --requirements pyproject.toml --all-extras "${groups[@]}"
+    --compile-bytecode --requirements pyproject.toml --all-extras "${groups[@]}"
   if [ "$ros" = wheels ]; then
     # The wheels' CMake files name folders on the machine that built them.
     sed -i 's|"/opt/python/[^"]*"|""|' "$venv"/share/*/cmake/export_*_pyExport.cmake
@@ -105,6 +106,7 @@ build() {
   printf '#!/bin/sh\nexec "$(dirname "$0")/python" -P -m interlock_cli "$@"\n' >"$venv/bin/interlock"
   chmod +x "$venv/bin/interlock"
   ln -sf "$PWD"/install/lib/*.so "$venv/lib/"
+  python -m compileall -q src
 }
 
 system_packages

@@ -13,7 +13,6 @@ from std_msgs.msg import Header
 from interlock.errors import InputError
 from interlock.evidence import cdr, standard
 from interlock.records import Cloud, DepthFrame, JointState, Trajectory, Tree
-from interlock.world.cloud import decode
 
 MAX_PIXELS = 4096 * 4096
 _DEPTH_TYPES: dict[str, np.dtype[Any]] = {
@@ -133,6 +132,9 @@ def _optical_header(frame: DepthFrame) -> Header:
 
 
 def cloud(name: str, message: sensor.PointCloud2) -> Cloud:
+    # It brings in the whole of the geometry, which only the bridge has any use for.
+    from interlock.world.cloud import decode
+
     points = decode(
         [(field.name, field.offset, field.datatype, field.count) for field in message.fields],
         message.data.tobytes(),

@@ -1,7 +1,7 @@
 """Publishing on the permit topic does not move the robot."""
 
+from collections import Counter
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 import pytest
@@ -19,7 +19,7 @@ class Stranger:
 
     def __init__(self, graph):
         self.graph, self.newest, self.refusals = graph, {}, []
-        self._numbers = count(1_000_000)
+        self._sent = Counter()
         self._wire = Wire(graph.link.node, [Permit])
         self._wire.listen([GateStatus, HalStatus], lambda one: self.newest.update({type(one): one}))
         self._wire.listen([Refusal], self.refusals.append)
@@ -42,7 +42,7 @@ class Stranger:
 
     def seal(self, permit, key=None):
         key = key or self.graph.key
-        return key.seal(permit, permit.boot, next(self._numbers), self.graph.link.now())
+        return key.seal(permit, permit.boot, self._sent[permit.boot] + 1, self.graph.link.now())
 
     def offer(self, permit):
         """Return how far the arm then moved, in radians, and why the HAL refused."""
@@ -50,6 +50,9 @@ class Stranger:
         since = self.graph.link.now()
         self.refusals.clear()
         self._wire.publish(permit)
+        # The record allows no gap in a gate's numbers.
+        if self.graph.key.accepts(permit):
+            self._sent[permit.boot] = permit.seq
         self.graph.run_for(0.8)
         truth = self.graph.truth()
         causes = [one.cause for one in self.refusals if one.node is Role.HAL]

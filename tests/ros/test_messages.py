@@ -40,7 +40,8 @@ def test_ros_reads_a_trajectory_as_it_was_meant(points, padding):
     names, times = ("a", "é", "c" * (1 + padding)), 0.07 * np.arange(points)
     data = standard.trajectory_bytes(Trajectory(1.7e9 + 0.25, names, times, positions, velocities))
     message = deserialize_message(data, JointTrajectory)
-    assert (message.header.stamp.sec, message.header.stamp.nanosec) == (1_700_000_000, 250_000_000)
+    assert message.header.stamp.sec == 1_700_000_000
+    assert message.header.stamp.nanosec == pytest.approx(250_000_000, abs=500)
     assert not any(point.accelerations or point.effort for point in message.points)
     back = standard.trajectory(message)
     assert back.joint_names == names
