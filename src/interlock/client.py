@@ -125,7 +125,10 @@ class Arm:
             line.name, self._generation, self._chunks, self.now(), names, targets, step, touch=touch
         )
         line.transport.publish(chunk)
-        return self._await_receipt(None, self._timeout)
+        receipt = self._await_receipt(None, self._timeout)
+        if receipt.cause in (Cause.NOT_OWNER, Cause.OLD_GENERATION):
+            self._wait(self._require_ownership, LOST)  # The gate's next status says why.
+        return receipt
 
     def wait(self) -> Receipt:
         """Wait until the last chunk has ended."""

@@ -35,17 +35,21 @@ class JointHistory:
         self._problems: dict[int, str] = {}
 
     def add(self, state: JointState, now: float) -> None:
+        known = [(self._index[n], at) for at, n in enumerate(state.names) if n in self._index]
         positions, speeds = state.positions.tolist(), state.velocities.tolist()
-        for column, name in enumerate(state.names):
-            if (joint := self._index.get(name)) is None:
-                continue
-            if len(positions) != len(state.names):
-                self._problems[joint] = "its message does not have one position for each name"
-            elif not is_fresh(state.stamp, now, self._span):
-                self._problems[joint] = f"it is stamped {state.stamp:.2f} s at {now:.2f} s"
+        if len(positions) != len(state.names):
+            problem = "its message does not have one position for each name"
+        elif not is_fresh(state.stamp, now, self._span):
+            problem = f"it is stamped {state.stamp:.2f} s at {now:.2f} s"
+        else:
+            problem = self._implausible(known, positions)
+        if len(speeds) != len(positions):
+            speeds = [math.nan] * len(positions)
+        for joint, at in known:
+            if problem:
+                self._problems[joint] = problem
             else:
-                speed = speeds[column] if len(speeds) == len(positions) else math.nan
-                self._add(joint, state.stamp, positions[column], speed)
+                self._add(joint, state.stamp, positions[at], speeds[at])
 
     @property
     def stamp(self) -> float:
@@ -93,11 +97,16 @@ class JointHistory:
             ranges.append(max(values[first:]) - min(values[first:]))
         return np.array(ranges)
 
+    def _implausible(self, known: list[tuple[int, int]], positions: list[float]) -> str:
+        """One such value spoils its whole message: in degrees, the small ones would pass."""
+        for joint, at in known:
+            value = positions[at]
+            if not (math.isfinite(value) and self._lower[joint] <= value <= self._upper[joint]):
+                return f"{self._names[joint]} cannot be at {value:g}; use radians and metres"
+        return ""
+
     def _add(self, joint: int, stamp: float, value: float, speed: float) -> None:
         stamps, values = self._stamps[joint], self._values[joint]
-        if not (math.isfinite(value) and self._lower[joint] <= value <= self._upper[joint]):
-            self._problems[joint] = f"{value:g} is outside its limits; use radians or metres"
-            return
         if stamps and stamp <= stamps[-1]:
             self._problems[joint] = "its stamps are not advancing"
             return

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
 from interlock.config.scene import parse_scene
+from interlock.kernel.node import KernelNode
 from interlock.pipeline import Pipeline
 from interlock.records import JointState, Role
 
@@ -69,6 +70,7 @@ class Cell(Pipeline):
         self.scene = scene or open_scene()
         self.robot = self.scene.load_robot()
         super().__init__(self.scene, IdealPlant(self.robot, **plant))
+        self.nodes[Role.KERNEL] = KernelNode(self.scene, self.key, logged=True)
         self.tap = self.nodes[Role.EVIDENCE] = Tap()
 
     def run(self, seconds):
