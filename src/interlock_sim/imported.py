@@ -31,9 +31,11 @@ def imported_shapes(source: Imported, folder: Path) -> list[Array]:
         for body in range(root + 1, model.nbody):
             if model.body_parentid[body] in family:
                 family.add(body)
-        for geom in np.flatnonzero(model.geom_contype | model.geom_conaffinity):
+        for geom in np.flatnonzero(model.geom_contype | model.geom_conaffinity).tolist():
             if (body := model.geom_bodyid[geom]) in family:
-                pose = np.linalg.solve(body_pose(data, root), body_pose(data, body))
+                pose = np.asarray(
+                    np.linalg.solve(body_pose(data, root), body_pose(data, body)), float
+                )
                 # MuJoCo collides a mesh as its hull, so that is what its author meant.
                 pieces = convex_pieces(geom_shape(model, geom), split=False)
                 shapes += [apply(pose, piece) for piece in pieces]

@@ -22,13 +22,15 @@ plant's truth and any record are complete."""
 
 
 @contextmanager
-def in_process(scene: Scene, seed: int, out: Path, policy: str) -> Iterator[Session]:
-    """Through the five nodes' classes, called in a fixed order."""
+def in_process(
+    scene: Scene, seed: int, out: Path, policy: str, declared: Scene | None = None
+) -> Iterator[Session]:
+    """Through the five nodes' classes. They are told `declared` in place of the scene, if given."""
     from interlock.pipeline import Pipeline  # The kernel is not loaded with the gate off.
 
     with (
         closing(MujocoPlant(scene, seed, out)) as plant,
-        closing(Pipeline(scene, plant, out=out, annex=True)) as pipeline,
+        closing(Pipeline(declared or scene, plant, out=out, annex=True)) as pipeline,
         Arm(pipeline, scene, policy=policy) as arm,
     ):
         yield Session(arm, plant.sight)

@@ -1,0 +1,1 @@
+"""Scenes × seeds × arms, paired by seed, and the rates that follow."""

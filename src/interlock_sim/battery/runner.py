@@ -1,0 +1,110 @@
+"""Runs what a battery's folder still lacks, one file for each trial."""
+
+import fcntl
+import json
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from interlock.errors import InputError
+from interlock.folders import new_folder
+from interlock_sim.battery.plan import Arm, Battery, Kind
+from interlock_sim.battery.pools import Pool
+from interlock_sim.battery.source import source_digest
+from interlock_sim.battery.trial import Order, Outcome, Trial
+
+MANIFEST = "manifest.json"
+_TRIAL = TypeAdapter(Trial)
+
+
+def orders(battery: Battery, seeds: range, arms: Sequence[Arm], graph: bool) -> list[Order]:
+    """Seed by seed, so that an interrupted battery is still paired and covers every case."""
+    return [Order(c, seed, arm, graph) for seed in seeds for c in battery.cases for arm in arms]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """A battery's folder."""
+
+    folder: Path
+    kind: Kind
+    manifest: dict[str, Any]
+
+    def trials(self, wanted: Sequence[Order]) -> list[Trial]:
+        return [trial for order in wanted if (trial := self._read(order))]
+
+    def pending(self, wanted: Sequence[Order]) -> list[Order]:
+        """Harness errors are tried again, unless they made contact: that must not be lost."""
+
+        def settled(trial: Trial | None) -> bool:
+            return bool(trial and (trial.outcome != Outcome.ERROR or trial.unpermitted_contacts))
+
+        return [order for order in wanted if not settled(self._read(order))]
+
+    def run(
+        self, wanted: Sequence[Order], pool: Pool, done: Callable[[Trial], None], keep: bool = False
+    ) -> None:
+        waiting = self.pending(wanted)[::-1]
+        running: dict[Future[Any], Order] = {}
+        while waiting or running:
+            try:
+                while waiting and len(running) < pool.jobs:
+                    order = waiting.pop()
+                    shutil.rmtree(self._run(order), ignore_errors=True)
+                    running[pool.submit(order, self._run(order))] = order
+            except BrokenExecutor:
+                waiting.clear()
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                order = running.pop(future)
+                done(self._write(order, pool.collect(order, self._run(order), future), keep))
+
+    def _run(self, order: Order) -> Path:
+        return self.folder / "runs" / order.name
+
+    def _file(self, order: Order) -> Path:
+        return self.folder / "trials" / f"{order.name}.json"
+
+    def _read(self, order: Order) -> Trial | None:
+        with suppress(OSError, ValueError):
+            return _TRIAL.validate_json(self._file(order).read_bytes())
+        return None
+
+    def _write(self, order: Order, trial: Trial, keep: bool) -> Trial:
+        lost = trial.unpermitted_contacts or (self.kind is Kind.TASKS and not trial.clean)
+        worth_a_look = trial.outcome is Outcome.ERROR or (trial.arm is Arm.INTERLOCK and lost)
+        if (keep or worth_a_look) and self._run(order).is_dir():
+            trial = replace(trial, run=f"runs/{order.name}")
+        else:
+            trial = replace(trial, run=None)
+            shutil.rmtree(self._run(order), ignore_errors=True)
+        self._file(order).write_bytes(_TRIAL.dump_json(trial))
+        return trial
+
+
+@contextmanager
+def open_ledger(out: Path | None, name: str, battery: Battery, graph: bool) -> Iterator[Ledger]:
+    """A new folder, or one that the same code began on the same scenes."""
+    cases = {case.name: case.digest() for case in battery.cases}
+    manifest = {"source": source_digest(), "cases": cases, "graph": graph}
+    if not (out and (out / MANIFEST).is_file()):
+        out = new_folder(out, name)
+        (out / "trials").mkdir()
+        (out / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+    with (out / MANIFEST).open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            begun = dict(json.load(file))
+        except BlockingIOError:
+            raise InputError(f"{out}: another battery is running in this folder") from None
+        except (ValueError, TypeError):
+            raise InputError(f"{out / MANIFEST} is not a battery's; give a new folder") from None
+        for key, what in {"source": "code", "cases": "scenes", "graph": "--graph"}.items():
+            if begun.get(key) != manifest[key]:
+                raise InputError(f"{out} was begun with different {what}; give a new folder")
+        yield Ledger(out.absolute(), battery.kind, manifest)
