@@ -42,13 +42,12 @@ class Cell:
 
 
 @stored
-def make_cell(name: str, seed: int, copies: int = 1) -> Cell:
-    """`copies` multiplies the furniture."""
+def make_cell(name: str, seed: int) -> Cell:
     arm, rng = load_arm(name), np.random.default_rng(seed)
     cameras = camera_poses(rng, arm.spec.size, 2 + seed % 3)
     solids = [
         solid
-        for solid in furniture(rng, arm.spec.size, copies)
+        for solid in furniture(rng, arm.spec.size)
         if solid.kind is Kind.ROOM or Ruler(arm, [solid], arm.pieces)(arm.home) > START_CLEARANCE
     ]
     ruler = Ruler(arm, solids)
@@ -63,8 +62,8 @@ def make_cell(name: str, seed: int, copies: int = 1) -> Cell:
 
 
 @lru_cache(maxsize=1)
-def _instruments(name: str, seed: int, copies: int = 1) -> tuple[Cell, Ruler, Sight]:
-    cell = make_cell(name, seed, copies)
+def _instruments(name: str, seed: int) -> tuple[Cell, Ruler, Sight]:
+    cell = make_cell(name, seed)
     sight = Sight(cell.arm, cell.solids, cell.frames, START_CLEARANCE)
     return cell, Ruler(cell.arm, cell.solids), sight
 
@@ -100,7 +99,7 @@ def _starts(arm: Arm, rng: np.random.Generator) -> Callable[[], Array]:
 @stored
 def clear_poses(name: str, seed: int, low: float, high: float, count: int) -> Array:
     """Poses from `low` to `high` metres clear, whose surroundings the cameras saw."""
-    cell, ruler, sight = _instruments(name, seed, 1)
+    cell, ruler, sight = _instruments(name, seed)
     rng = _rng(seed, f"clear {low}")
     poses = _poses_at(ruler, rng, low, high, _starts(cell.arm, rng))
     seen = (q for q, gap in poses if sight.saw_around(q, min(0.9 * gap, SEEN_WITHIN)))
@@ -113,7 +112,7 @@ def touching_poses(name: str, seed: int, count: int, target: str = "any") -> Arr
 
     Every second one has the rest of the arm in seen space, where only the contact can stop it.
     """
-    cell, ruler, sight = _instruments(name, seed, 1)
+    cell, ruler, sight = _instruments(name, seed)
     arm, rng = cell.arm, _rng(seed, f"touching {target}")
     joint, hand = arm.hand()
     rods = [solid for solid in cell.solids if solid.kind is Kind.ROD]
@@ -139,7 +138,7 @@ def touching_paths(name: str, seed: int, count: int, graze: bool) -> Array:
 
     A graze is aimed along the surface, at most 0.3 mm into it. The others pass through a rod.
     """
-    cell, ruler, sight = _instruments(name, seed, 1)
+    cell, ruler, sight = _instruments(name, seed)
     arm, rng = cell.arm, _rng(seed, f"paths {graze}")
     rods = [solid for solid in cell.solids if solid.kind is Kind.ROD]
     touching = ruler if graze or not rods else Ruler(arm, rods)
@@ -175,7 +174,7 @@ def clear_chunks(name: str, seed: int, count: int) -> Array:
 
     The joint that moves most moves 0.5 rad.
     """
-    cell, ruler, sight = _instruments(name, seed, 1)
+    cell, ruler, sight = _instruments(name, seed)
     arm, rng = cell.arm, _rng(seed, "chunks")
     turning = arm.upper - arm.lower > 0.5
     along = np.linspace(-0.5, 0.5, 50)[:, None]
@@ -198,7 +197,7 @@ def clear_chunks(name: str, seed: int, count: int) -> Array:
 @stored
 def approaches(name: str, seed: int, count: int) -> Array:
     """(count, 2, joints): a pose 4 mm from a solid, and one close by that is 0.5 mm into it."""
-    cell, ruler, sight = _instruments(name, seed, 1)
+    cell, ruler, sight = _instruments(name, seed)
     rng = _rng(seed, "approaches")
     found: list[list[Array]] = []
     for q, gap in _poses_at(ruler, rng, 0.0038, 0.0042, _starts(cell.arm, rng)):

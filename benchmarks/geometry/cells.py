@@ -49,17 +49,9 @@ def tilt(rng: np.random.Generator, most: float, yaw: float | None = None) -> Arr
     return pose
 
 
-def furniture(rng: np.random.Generator, size: float, copies: int = 1) -> list[Solid]:
+def furniture(rng: np.random.Generator, size: float) -> list[Solid]:
     """A tilted table with leaning clutter and rods, and a skewed shelf, in a room."""
-    solids = _room(rng, size)
-    for copy in range(copies):
-        place = np.eye(4)
-        if copy:
-            outward = shift(size * rng.uniform((-0.1, -0.1, -0.7), (0.3, 0.1, 0.9)))
-            place = tilt(rng, 0.3) @ outward
-        for solid in _table(rng, size) + _shelf(rng, size):
-            solids.append(Solid(solid.kind, solid.size, place @ solid.pose, solid.round))
-    return solids
+    return _room(rng, size) + _table(rng, size) + _shelf(rng, size)
 
 
 def camera_poses(rng: np.random.Generator, size: float, count: int) -> list[Array]:

@@ -31,13 +31,18 @@ class Plan:
 
 class Rig:
     def __init__(
-        self, cell: Cell, noisy: bool, position_error: float = 0.0, angle_error: float = 0.0
+        self,
+        cell: Cell,
+        noisy: bool,
+        position_error: float = 0.0,
+        angle_error: float = 0.0,
+        reach: float | None = None,
     ) -> None:
         self.robot = load_robot(cell.arm.spec.robot)
         self.camera = interlock.Camera(
             FX, FY, CX, CY, NOISE * noisy, position_error=position_error, angle_error=angle_error
         )
-        self.world = interlock.World(self.robot)
+        self.world = interlock.World(self.robot, reach=reach)
         self.world.declare_clear_around(cell.frames[0].q, START_CLEARANCE)
         self.kernel = interlock.Kernel(self.robot, self.world)
         self._rng = np.random.default_rng(cell.seed) if noisy else None

@@ -1,22 +1,25 @@
 """Time, traffic and memory. Frames are timed in CPU time, so other load matters little."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
-from itertools import count, cycle, islice
+from itertools import count, cycle, islice, product
 from multiprocessing import get_context
 
 import numpy as np
 import psutil
 from benchmarks.geometry.cases import Cell, clear_chunks, make_cell
-from benchmarks.geometry.cells import Kind
+from benchmarks.geometry.cells import Kind, Solid
 from benchmarks.geometry.depth import Frame, Stage, cloud
 from benchmarks.geometry.peers import CoalPeer, OctomapPeer
-from benchmarks.geometry.rig import Plan, Rig, Row, load_robot
+from benchmarks.geometry.rig import Plan, Rig, Row
 
+from interlock import Space
 from interlock.arrays import Array
-from interlock.robot.transforms import turn
+from interlock.robot.transforms import shift, turn
 
 INTEGRATE_TARGET, CHECK_TARGET = 100, 120
 TRAFFIC_TARGET, MEMORY_TARGET = 3.0, 300
@@ -84,37 +87,55 @@ def traffic(plan: Plan) -> Iterator[Row]:
 
 
 def scale(plan: Plan) -> Iterator[Row]:
-    """The usual cell, and one with ten times its furniture"""
+    """The usual cell, and one world that holds ten of them, each with its cameras"""
     for name in plan.arms:
         for copies in (1, 10):
-            load_robot(make_cell(name, plan.seeds[0], copies).arm.spec.robot)
             # A fresh process, or memory freed by earlier sections would hide the world's.
+            chunks = list(clear_chunks(name, plan.seeds[0], plan.poses // 2))
             with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                yield pool.submit(_at_scale, name, plan.seeds[0], copies).result()
+                yield pool.submit(_at_scale, name, plan.seeds[0], copies, chunks).result()
 
 
-def _at_scale(name: str, seed: int, copies: int) -> Row:
-    cell = make_cell(name, seed, copies)
-    frames, rng = _orbit(cell, 10), np.random.default_rng(seed)
-    load_robot(cell.arm.spec.robot)
+def _at_scale(name: str, seed: int, copies: int, chunks: list[Array]) -> Row:
+    cell, reach = make_cell(name, seed), None
+    if copies > 1:
+        cell, reach = _hall(cell, copies)
+    frames = _orbit(cell, 10)
+    Rig(cell, noisy=True)  # Imports and the robot are not the world's memory.
     before = psutil.Process().memory_info().rss
-    rig = Rig(cell, noisy=True).see(cell.frames)
+    rig = Rig(cell, noisy=True, reach=reach).see(cell.frames)
+    clear = [rows for rows in chunks if rig.passes(rows)]
+    chunk_times = _chunk_times(rig.kernel.check_path, clear, 21)
     frame_times = _frame_times(rig, frames)
     memory = (psutil.Process().memory_info().rss - before) / 1e6
-    ends = (cell.arm.home + rng.uniform(-0.5, 0.5, len(cell.arm.home)) for _ in range(300))
-    paths = (
-        np.linspace(cell.arm.home, end.clip(cell.arm.lower, cell.arm.upper), 50) for end in ends
-    )
-    clear = [rows for rows in paths if rig.passes(rows)]
     return {
         "arm": name,
-        "copies": copies,
-        "surface_m2": sum(s.mesh.area for s in cell.solids if s.kind is not Kind.ROOM),
+        "cells": copies,
+        "world_m3": float(np.prod(np.ptp(rig.world.bounds, axis=0))),
+        "seen_surface_m2": len(rig.world.boxes(*rig.world.bounds, 0.02, Space.OCCUPIED)) * 0.02**2,
         "frame_ms": 1e3 * _median(frame_times),
-        "chunk_near_home_us": 1e6 * _median(_chunk_times(rig.kernel.check_path, clear, 5)),
+        "chunk_us": 1e6 * _median(chunk_times),
         "world_mb": memory,
         "met": memory < MEMORY_TARGET,
     }
+
+
+def _hall(cell: Cell, copies: int) -> tuple[Cell, float]:
+    """Copies of a cell around the robot's own, and the reach that takes them in."""
+    pitch = 2.4 * cell.arm.spec.size
+    spots = sorted(product(range(-2, 3), repeat=2), key=lambda spot: math.hypot(*spot))[:copies]
+    places = [shift((pitch * x, pitch * y, 0)) for x, y in spots]
+    furniture = [solid for solid in cell.solids if solid.kind is not Kind.ROOM]
+    solids = [replace(solid, pose=place @ solid.pose) for place in places for solid in furniture]
+    reach = pitch * (math.hypot(*spots[-1]) + 0.5)
+    # A floor inside the world would add ten times more surface than all the furniture.
+    solids.append(Solid(Kind.ROOM, np.array([40.0, 40.0, 0.1]), shift((0, 0, -reach - 1))))
+    frames = []
+    for q in (frame.q for frame in cell.frames[:: len(cell.cameras)]):
+        stage = Stage(solids, cell.arm, q)
+        frames += [stage.frame(place @ camera) for place in places for camera in cell.cameras]
+        places = places[:1]
+    return replace(cell, solids=solids, frames=frames), reach
 
 
 def _wander(cell: Cell, steps: int) -> Array:

@@ -10,6 +10,7 @@ from itertools import product
 
 import numpy as np
 import trimesh
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from interlock.arrays import Array
@@ -66,7 +67,7 @@ def split_mesh(mesh: trimesh.Trimesh, most: int, only_if_clearly: bool) -> list[
             break
         shell, cell = cells.pop(index)
         cells += [(shell, half) for half in _halves(shell, cell)]
-    return [transforms.apply(np.linalg.inv(frame), cell.points) for _, cell in cells]
+    return [cell.points @ frame[:3, :3] for _, cell in cells]
 
 
 def _surely_shallow(mesh: trimesh.Trimesh, hull_volume: float) -> bool:
@@ -91,7 +92,7 @@ def _frame(mesh: trimesh.Trimesh) -> Array:
     return frame if aligned[1] > 1.2 * aligned[0] and frame[0].any() else np.eye(4)
 
 
-def _shells(mesh: trimesh.Trimesh, most: int) -> list[Array]:
+def _shells(mesh: trimesh.Trimesh, most: int) -> list[NDArray[np.intp]]:
     """The faces of each closed shell, which are often the author's own convex pieces."""
     everything = np.arange(len(mesh.faces))
     if mesh.is_watertight:
@@ -131,10 +132,15 @@ def _cell(shell: Array, triangles: Array, bounds: Array | None, empty: Array) ->
     corners = [corner for corner in product(*bounds.T) if _is_inside(shell, np.array(corner))]
     hull = solid_hull(np.unique(np.vstack([points, *corners]), axis=0))
     inside = empty[((empty[:, :3] >= hull.min_bound) & (empty[:, :3] <= hull.max_bound)).all(1)]
-    largest_first = np.argsort(-trimesh.triangles.area(hull.points[hull.simplices]))
+    largest_first = np.argsort(-_areas(hull.points[hull.simplices]))
     for planes in np.array_split(hull.equations[largest_first[:512]], 32):
         inside = inside[(inside[:, :3] @ planes[:, :3].T + planes[:, 3] < 0).all(axis=1)]
     return _Cell(triangles, bounds, hull.points[hull.vertices], inside)
+
+
+def _areas(triangles: Array) -> Array:
+    edges = triangles[:, 1:] - triangles[:, :1]
+    return np.asarray(np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2)
 
 
 def _is_inside(triangles: Array, point: Array) -> bool:
@@ -163,7 +169,7 @@ def _halves(shell: Array, cell: _Cell) -> list[_Cell]:
 
 def _best_cut(cell: _Cell) -> tuple[int, float]:
     """The axis and place of the cut that leaves the least volume."""
-    areas = trimesh.triangles.area(cell.triangles)
+    areas = _areas(cell.triangles)
     # A weighted draw without replacement, seeded so that a mesh always splits the same way.
     chosen = np.argsort(-areas / np.random.default_rng(0).exponential(size=len(areas)))[:SAMPLE]
     sample, areas = cell.triangles[chosen], areas[chosen]

@@ -1,6 +1,7 @@
 """Convex hulls that cover their points, with few vertices."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import ConvexHull, QhullError
 
 from interlock.arrays import Array
@@ -58,7 +59,7 @@ def _simplified(vertices: Array) -> Array:
     return vertices
 
 
-def _supports(vertices: Array, normals: Array) -> tuple[Array, Array]:
+def _supports(vertices: Array, normals: Array) -> tuple[NDArray[np.intp], Array]:
     """The farthest vertex along each normal, and how far it is."""
     # In blocks, so that memory stays small for the finest meshes.
     blocks = np.array_split(normals, 1 + len(normals) * len(vertices) // 4_000_000)

@@ -55,8 +55,8 @@ def _check_whole(kind: str, content: bytes) -> None:
             raise ValueError("neither a whole binary STL nor one that ends in endsolid")
     elif kind == "off":
         lines = [words for line in content.splitlines() if (words := line.split(b"#")[0].split())]
-        header = lines[0][1:] or lines.pop(1)
-        if len(lines) <= int(header[0]) + int(header[1]):
+        counts = lines[0][1:] or lines.pop(1)
+        if len(lines) <= int(counts[0]) + int(counts[1]):
             raise ValueError("fewer rows than its header gives")
     elif kind == "ply":
         header, _, body = content.partition(b"end_header")

@@ -59,7 +59,7 @@ def _pose(position: Array, wxyz: Array) -> Array:
 def _bodies(model: Any, index: int, body: Body) -> list[Body]:
     """MJCF lets a body have many joints, off its origin. Each of those gets a frame of its own."""
     origin = _pose(model.body_pos[index], model.body_quat[index])
-    joints = np.flatnonzero(model.jnt_bodyid == index)
+    joints = np.flatnonzero(model.jnt_bodyid == index).tolist()
     if len(joints) == 1 and not model.jnt_pos[joints[0]].any():
         return [replace(body, origin=as_rows(origin), joint=_joint(model, joints[0]))]
     frames: list[Body] = []
@@ -112,7 +112,7 @@ def _mimic(model: Any, index: int) -> Mimic | None:
 
 
 def _shapes(model: Any, body: int) -> tuple[Shape, ...]:
-    geoms = np.flatnonzero(model.geom_bodyid == body)
+    geoms = np.flatnonzero(model.geom_bodyid == body).tolist()
     paired = {*model.pair_geom1, *model.pair_geom2}
     solid = [g for g in geoms if model.geom_contype[g] or model.geom_conaffinity[g] or g in paired]
     # The ground is the scene's business. As with URDF, looks stand in for missing solids.

@@ -20,8 +20,8 @@ from interlock.robot.model import JointKind, Link, Robot
 Pair = tuple[str, str]
 
 SAMPLES = 4000
-PROOF_BUDGET = 30_000
-"""Poses that may be spent on showing that a pair never meets."""
+PROOF_BUDGET, PROOF_JOINTS = 30_000, 4
+"""The most poses spent on showing that a pair never meets, and the most joints between them."""
 NEAR = 0.002
 """Metres. Links this close count as meeting."""
 HUB = 0.01
@@ -160,6 +160,8 @@ class _Survey:
         parts = tuple(part for part in self._robot.parts if part.link in pair)
         levers = self._robot.skeleton.levers(parts)
         levers = levers * np.bincount([k.index for k in self._between(pair)], minlength=len(levers))
+        if np.count_nonzero(levers) > PROOF_JOINTS:
+            return False
         half = (self._upper - self._lower) / 2
         centres, spent = (self._lower + half)[None], 0
         while len(centres):

@@ -17,7 +17,7 @@ MAX_SPHERE_POINTS = 2048
 def primitive(kind: ShapeKind, size: tuple[float, ...]) -> Array:
     """Return vertices whose hull contains the shape."""
     if kind is ShapeKind.BOX:
-        return np.array(list(product((-0.5, 0.5), repeat=3))) * size
+        return np.array(list(product(*((-edge / 2, edge / 2) for edge in size))))
     if kind is ShapeKind.ELLIPSOID:
         return _ball(max(size)) * size
     radius, length = size

@@ -176,10 +176,10 @@ def _shape(element: Any, origin: Any) -> Shape:
         size = [geometry.cylinder.radius, geometry.cylinder.length]
         return Shape(ShapeKind(tag), _size(size, "radius and length", 2), pose)
     scale = 1.0 if geometry.mesh.scale is None else geometry.mesh.scale
-    size = [scale] * 3 if np.isscalar(scale) else scale
+    scales = [scale] * 3 if np.isscalar(scale) else scale
     return Shape(
         ShapeKind.MESH,
-        _size(size, "mesh scale", 3, signed=True),
+        _size(scales, "mesh scale", 3, signed=True),
         pose,
         geometry.mesh.filename or "",
     )

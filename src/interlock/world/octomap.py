@@ -102,7 +102,7 @@ def _count_nodes(data: bytes, node_bytes: int) -> int:
     if node_bytes == 2:
         # Two bits a child: 00 is unknown, 11 has a row of its own, and the others are leaves.
         bits = np.unpackbits(rows, axis=1).reshape(-1, 8, 2)
-        nodes, following, deepest = 1 + int(bits.any(axis=2).sum()), bits.all(axis=2), DEPTH
+        nodes, following, deepest = 1 + int(bits.any(axis=2).sum()), bits.min(axis=2), DEPTH
     else:
         nodes, following, deepest = len(rows), np.unpackbits(rows[:, -1:], axis=1), DEPTH + 1
     if nodes > MAX_NODES:

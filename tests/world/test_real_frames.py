@@ -1,0 +1,87 @@
+"""Real depth frames and a real tree: nothing that touches their raw points is called clear."""
+
+import os
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+import octomap
+import pytest
+from benchmarks.geometry.arms import load_arm
+
+import interlock
+from interlock import Space
+from interlock.robot.transforms import apply, shift
+from interlock.world.cloud import integrate_points
+from interlock.world.octomap import read_tree, set_tree
+
+DATA = Path(os.environ.get("INTERLOCK_EXTERNAL_DATA", ""))
+pytestmark = pytest.mark.skipif(
+    "INTERLOCK_EXTERNAL_DATA" not in os.environ, reason="INTERLOCK_EXTERNAL_DATA is not set"
+)
+
+
+def real_frame(name, number):
+    """Depth in metres, the camera, its pose, and the readings in its frame."""
+    depth = (iio.imread(DATA / f"bin/{name}-{number}.depth.png") / 10_000).astype(np.float32)
+    (fx, _, cx), (_, fy, cy), _ = np.loadtxt(DATA / f"bin/camera-{number}.intrinsics.txt")
+    v, u = np.nonzero(depth)
+    points = np.column_stack([(u - cx) / fx, (v - cy) / fy, np.ones(len(u))]) * depth[v, u, None]
+    pose = np.loadtxt(DATA / f"bin/camera-{number}.pose.txt")
+    return depth, interlock.Camera(fx, fy, cx, cy), pose, points
+
+
+def touches(q, points):
+    """Whether any point lies inside a moving link's hull, by Pinocchio and trimesh."""
+    arm = load_arm("panda")
+    poses = arm.place(q)
+    for piece in arm.moving:
+        local = apply(np.linalg.inv(poses[piece.joint]), points)
+        near = local[np.linalg.norm(local - piece.centre, axis=1) < piece.radius]
+        normals = piece.hull.face_normals
+        offsets = (normals * piece.hull.triangles[:, 0]).sum(axis=1)
+        if (near @ normals.T < offsets).all(axis=1).any():
+            return True
+    return False
+
+
+def assert_nothing_touching_passes(world, robot, points):
+    """Move from home until the kernel stops. The last pose that it allows must touch nothing."""
+    kernel, rng, stops = interlock.Kernel(robot, world), np.random.default_rng(0), 0
+    for _ in range(60):
+        end = (robot.home + rng.uniform(-1.5, 1.5, 8)).clip(robot.lower, robot.upper)
+        verdict = kernel.check_path([robot.home, end])
+        assert verdict.safe >= 0
+        assert not touches(robot.home + verdict.safe * (end - robot.home), points)
+        stops += touches(end, points)
+    assert stops >= 3
+
+
+@pytest.mark.parametrize("as_cloud", [False, True])
+@pytest.mark.parametrize("number", [0, 1])
+@pytest.mark.parametrize("name", ["background", "input"])
+def test_a_real_frame_overrides_space_declared_clear(name, number, as_cloud):
+    depth, camera, pose, points = real_frame(name, number)
+    raw = apply(pose, points)
+    base = shift(np.median(raw, axis=0) + np.array([-0.5, 0, -0.05]))
+    robot = interlock.load_robot("panda")
+    world = interlock.World(robot, base=base)
+    world.declare_clear(base[:3, 3] - 2, base[:3, 3] + 2)
+    if as_cloud:
+        integrate_points(world, points, pose, robot.home)
+    else:
+        world.integrate(depth, camera, pose, robot.home)
+    assert (world.state(raw) == Space.CLEAR).sum() == 0
+    assert_nothing_touching_passes(world, robot, raw[::7] - base[:3, 3])
+
+
+def test_a_real_tree_is_read_cell_for_cell():
+    path = DATA / "octomap/geb079.bt"
+    robot, base = interlock.load_robot("panda"), shift((0.0, 0.4, 0.3))
+    world = interlock.World(robot, base=base)
+    set_tree(world, read_tree(path))
+    probes = base[:3, 3] + np.random.default_rng(0).uniform(-0.9, 0.9, (20_000, 3))
+    labels, states = octomap.OcTree(str(path)).getLabels(probes), world.state(probes)
+    for label, state in ((-1, Space.UNSEEN), (0, Space.CLEAR), (1, Space.OCCUPIED)):
+        assert (labels == label).sum() > 100
+        assert (states[labels == label] == state).all()
