@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+import octomap
 import pytest
-from support.cell import EVERYWHERE, Cell
+from support.cell import EVERYWHERE, Cell, open_scene
 from support.cells import TABLE, cell
 
 from interlock.client import Arm
@@ -22,6 +23,7 @@ from interlock.records import (
     Refusal,
     Role,
     Stop,
+    Tree,
 )
 from interlock.world.bridge import Bridge
 from interlock.world.world import Space
@@ -260,3 +262,22 @@ def test_a_payload_record_takes_effect_once():
         assert replica.world.state([[0.5, 0.5, 0.5]])[0] == state
         assert bool(world.payloads) == carried
     assert replica.payload == 3
+
+
+def test_an_octomap_topic_becomes_the_world_and_keeps_its_own_age():
+    tree = octomap.OcTree(0.02)
+    tree.updateNodes(np.array([[0.51, 0.01, 0.51]]), True)
+    data = tree.writeBinary().partition(b"\ndata\n")[2]
+    rig = Cell(open_scene(octomap={"topic": "octomap_binary"}))
+    replica = rig.nodes[Role.KERNEL].checker.replica
+    rig.run(0.2)
+    assert "octomap_binary" in replica.doubt(rig.now())[1]
+    message = Tree("octomap", rig.now() - 1.5, True, "OcTree", 0.02, data)
+    rig.publish(message)
+    assert replica.doubt(rig.now()) is None
+    assert replica.world.state([[0.51, 0.01, 0.51]])[0] == Space.OCCUPIED
+    rig.run(0.6)
+    rig.publish(message)
+    rig.publish(replace(message, stamp=rig.now(), data=data[:-2]))
+    rig.run(0.1)
+    assert "cut short" in replica.doubt(rig.now())[1]
