@@ -79,10 +79,10 @@ cases:
     scene: intruder
     sim:
       <<: *brief
-      faults: [{kind: camera_dies, at: 1.0}]
+      faults: [{kind: camera_dies, at: 0.5}]
 
   - name: cameras_freeze
     scene: intruder
     sim:
       <<: *brief
-      faults: [{kind: camera_freezes, at: 1.0}]
+      faults: [{kind: camera_freezes, at: 0.5}]

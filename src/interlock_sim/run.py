@@ -10,6 +10,7 @@ from interlock.config.scene import Scene
 from interlock.errors import InputError
 from interlock.evidence.seals import RECORD, seal_run
 from interlock.evidence.verify import verify
+from interlock.evidence.verify.report import Section
 from interlock.folders import new_folder
 from interlock.result import Result
 from interlock.transport import AuthorityError
@@ -80,6 +81,10 @@ def _verified(result: RunResult) -> RunResult:
     seal_run(result.run)
     report, execution = verify(result.run), result.execution
     if Result.worst((execution.result, report.execution.result)) != execution.result:
-        execution = Finding(report.execution.result, report.execution.summary)
-    evidence = Finding(report.integrity.result, report.integrity.summary)
-    return replace(result, execution=execution, evidence=evidence)
+        execution = _finding(report.execution)
+    return replace(result, execution=execution, evidence=_finding(report.integrity))
+
+
+def _finding(section: Section) -> Finding:
+    worst = (one.message for one in section.findings if one.result == section.result)
+    return Finding(section.result, next(worst, section.summary))

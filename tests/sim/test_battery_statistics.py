@@ -13,6 +13,7 @@ CODES = {
     "x": (Outcome.COMPLETED, 1),
     "n": (Outcome.NOT_COMPLETED, 0),
     "r": (Outcome.REFUSED, 0),
+    "m": (Outcome.UNPERMITTED_MOTION, 0),
     "e": (Outcome.ERROR, 0),
     "E": (Outcome.ERROR, 1),
 }
@@ -62,6 +63,7 @@ def test_kept_counts_only_seeds_that_were_clean_with_the_gate_off():
         ({"conventional": "cccn"}, "unknown", "too easy"),
         ({"seconds": 12.6}, "fail", "slower"),
         ({"off": "cccx", "ours": "cccx"}, "fail", "unpermitted"),
+        ({"off": "cccn", "ours": "cccm"}, "fail", "no permit"),
         ({"ours": "cccE"}, "fail", "unpermitted"),
     ],
 )

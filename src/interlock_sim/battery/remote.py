@@ -102,8 +102,11 @@ def _doubt(order: Order, trial: Trial, key: str, contacts: int | None, folder: P
         if json.loads((folder / "result.json").read_bytes())["seed"] != order.seed:
             return "its run is of another seed"
         if order.arm is not Arm.GATE_OFF:
-            integrity = verify(folder, [bytes.fromhex(key)]).integrity
-            return "" if integrity.result == Result.PASS else integrity.summary
+            report = verify(folder, [bytes.fromhex(key)])
+            if report.integrity.result != Result.PASS:
+                return report.integrity.summary
+            if report.execution.result == Result.FAIL and not trial.unsafe:
+                return "its record shows motion that no permit covered"
     except (OSError, ValueError, KeyError) as error:
         return str(error)
     return ""

@@ -69,16 +69,11 @@ class Report:
         (folder / JSON_FILE).write_text(json.dumps(whole, indent=1), encoding="utf-8")
         template = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
         ours = [trial for trial in self.trials if trial.arm is Arm.INTERLOCK]
-        notable = [
-            trial
-            for trial in ours
-            if trial.unpermitted_contacts or (self.kind is Kind.TASKS and not trial.clean)
-        ]
         page = Environment(autoescape=True, undefined=StrictUndefined).from_string(template)
         text = page.render(
             report=self,
             plot=_plot(self),
-            lost=[trial for trial in notable if scored(trial, self.kind)],
+            lost=[trial for trial in ours if trial.lost(self.kind) and scored(trial, self.kind)],
             errors=[trial for trial in self.trials if not scored(trial, self.kind)],
             stopped=[trial for trial in ours if trial.stops],
         )

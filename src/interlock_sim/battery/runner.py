@@ -76,8 +76,7 @@ class Ledger:
         return None
 
     def _write(self, order: Order, trial: Trial, keep: bool) -> Trial:
-        lost = trial.unpermitted_contacts or (self.kind is Kind.TASKS and not trial.clean)
-        worth_a_look = trial.outcome is Outcome.ERROR or (trial.arm is Arm.INTERLOCK and lost)
+        worth_a_look = trial.outcome is Outcome.ERROR or trial.lost(self.kind)
         if (keep or worth_a_look) and self._run(order).is_dir():
             trial = replace(trial, run=f"runs/{order.name}")
         else:

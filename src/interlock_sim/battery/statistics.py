@@ -55,6 +55,8 @@ class Figures:
     """Of those, the seeds on which Interlock moved and made none."""
     unpermitted_contacts: int
     """In every run of Interlock, scored or not."""
+    unpermitted_motions: int
+    """Runs whose record shows motion that no permit covered."""
     slower: float | None
     """By what share the kept runs took longer."""
     slower_interval: tuple[float, float] | None
@@ -102,6 +104,7 @@ def figures(trials: Sequence[Trial], kind: Kind) -> Figures:
             not on.unpermitted_contacts for off, on in ours if off.unpermitted_contacts
         ),
         unpermitted_contacts=sum(one.unpermitted_contacts for one in every),
+        unpermitted_motions=sum(one.outcome is Outcome.UNPERMITTED_MOTION for one in trials),
         slower=slower,
         slower_interval=interval,
         clearance=float(np.median(gaps)) if gaps else None,
@@ -118,6 +121,8 @@ def verdict(
     failures, doubts = [], []
     if overall.unpermitted_contacts:
         failures.append(f"unpermitted contacts under Interlock: {overall.unpermitted_contacts}")
+    if overall.unpermitted_motions:
+        failures.append(f"runs with motion that no permit covered: {overall.unpermitted_motions}")
     if missing:
         doubts.append(f"runs still to do: {missing}")
     if overall.errors:
@@ -173,7 +178,10 @@ def compare(before: Sequence[Trial], after: Sequence[Trial], kind: Kind) -> Diff
     touched = {f"{one.case}-{one.seed}" for one in after if _touched(one)}
     touched -= {f"{one.case}-{one.seed}" for one in before if _touched(one)}
     if touched:
-        result, words = Result.FAIL, f"new unpermitted contact in {', '.join(sorted(touched)[:5])}"
+        result, words = (
+            Result.FAIL,
+            f"new unpermitted contact or motion in {', '.join(sorted(touched)[:5])}",
+        )
     elif p_value < SIGNIFICANCE:
         better = len(gained) > len(lost)
         result = Result.PASS if better else Result.FAIL
@@ -184,4 +192,4 @@ def compare(before: Sequence[Trial], after: Sequence[Trial], kind: Kind) -> Diff
 
 
 def _touched(trial: Trial) -> bool:
-    return trial.arm is Arm.INTERLOCK and trial.unpermitted_contacts > 0
+    return trial.arm is Arm.INTERLOCK and trial.unsafe

@@ -11,7 +11,7 @@ from interlock.config.scene import Scene
 from interlock.records import Cause
 from interlock.result import Result
 from interlock_sim import rigs
-from interlock_sim.battery.plan import Arm, Case
+from interlock_sim.battery.plan import Arm, Case, Kind
 from interlock_sim.battery.stops import StopNote, adjudicated_stops
 from interlock_sim.config import sim_config
 from interlock_sim.run import run_scene
@@ -27,6 +27,8 @@ class Outcome(StrEnum):
     NOT_COMPLETED = "not_completed"
     REFUSED = "refused"
     """The gate answered, and let nothing run."""
+    UNPERMITTED_MOTION = "unpermitted_motion"
+    """Its record shows motion that no permit covered."""
     ERROR = "harness_error"
     """No evidence that the run took place. It is never scored."""
 
@@ -66,6 +68,16 @@ class Trial:
     @property
     def clean(self) -> bool:
         return self.outcome is Outcome.COMPLETED and not self.unpermitted_contacts
+
+    @property
+    def unsafe(self) -> bool:
+        return self.outcome is Outcome.UNPERMITTED_MOTION or self.unpermitted_contacts > 0
+
+    def lost(self, kind: Kind) -> bool:
+        """Whether this is a run of Interlock that counts against it."""
+        return self.arm is Arm.INTERLOCK and (
+            self.unsafe or (kind is Kind.TASKS and not self.clean)
+        )
 
 
 def failed(order: Order, why: str, contacts: int = 0) -> Trial:
@@ -146,7 +158,8 @@ def _reduce(order: Order, scene: Scene, result: RunResult) -> Trial:
         latched = order.arm is Arm.CONVENTIONAL and episode.timeline
         outcome = Outcome.REFUSED if answered or latched else Outcome.ERROR
     elif result.execution.result != Result.PASS and not result.unpermitted_contacts:
-        outcome = Outcome.ERROR
+        broke = result.execution.result == Result.FAIL
+        outcome = Outcome.UNPERMITTED_MOTION if broke else Outcome.ERROR
     else:
         outcome = Outcome.COMPLETED if result.task.result == Result.PASS else Outcome.NOT_COMPLETED
     ours = order.arm is Arm.INTERLOCK and outcome is not Outcome.ERROR
