@@ -10,6 +10,7 @@ from support.cells import TABLE, cell
 
 from interlock.client import Arm
 from interlock.kernel.node import KernelNode
+from interlock.nodes import build
 from interlock.records import (
     Cause,
     Cloud,
@@ -281,3 +282,35 @@ def test_an_octomap_topic_becomes_the_world_and_keeps_its_own_age():
     rig.publish(replace(message, stamp=rig.now(), data=data[:-2]))
     rig.run(0.1)
     assert "cut short" in replica.doubt(rig.now())[1]
+
+
+@pytest.mark.parametrize("role", [Role.KERNEL, Role.BRIDGE])
+def test_a_restart_does_not_lose_the_rod_that_the_arm_carries(role):
+    # Only the rod's tip reaches down to the block.
+    block = {"name": "block", "box": [0.3, 0.05, 0.25], "pose": {"position": [0.3, 0.17, 0.125]}}
+    rod = {"box": [0.02, 0.03, 0.3], "pose": {"position": [0, 0, 0.24]}}
+    rig = Cell(open_scene(fixtures=[block], payload=rod))
+    rig.plant.disturb = lambda q: np.append(q[:7], max(q[7], 0.015))
+    with Arm(rig, rig.scene) as arm:
+        arm.send(rig.sweep(-0.04, 1.0, joint=7), DT)
+        arm.sleep(1.5)
+        rig.nodes[role] = build(role, rig.scene, rig.key)
+        arm.sleep(0.1)
+        arm.send(np.linspace(0, 0.9, 30)[:, None], DT, ["panda_joint1"])
+        arm.sleep(2.0)
+        assert arm.receipt.progress is Progress.HELD
+        assert (rig.last(Stop).part, rig.last(Stop).other) == ("payload", "block")
+        assert rig.q[0] > 0.2
+
+
+def test_a_new_kernel_finds_the_old_payload_in_the_world():
+    rig = Cell()
+    rig.run(0.1)
+    del rig.nodes[Role.KERNEL]
+    rod = np.indices((2, 2, 2)).reshape(3, -1).T * [0.02, 0.02, 0.3] + [-0.01, -0.01, 0.1]
+    rig.publish(rig.key.seal(Payload(1, (Piece("rod", "panda_hand", rod),)), "old", 1, rig.now()))
+    kernel = rig.nodes[Role.KERNEL] = KernelNode(rig.scene, rig.key)
+    rig.run(0.04)
+    tip = rig.robot.pose(rig.q, "panda_hand") @ [0, 0, 0.39, 1]
+    assert kernel.checker.replica.world.state([tip[:3]])[0] == Space.OCCUPIED
+    assert not rig.nodes[Role.BRIDGE].world.payloads

@@ -14,12 +14,14 @@ from interlock.records import (
     DepthFrame,
     JointState,
     Payload,
+    Piece,
     Record,
     Role,
     Tree,
     WorldRequest,
     WorldUpdate,
 )
+from interlock.robot.transforms import apply
 from interlock.world.replica import stale
 from interlock.world.sources import Reading, sources_of
 
@@ -39,7 +41,6 @@ class Bridge(Node):
         self._joints = JointHistory(robot, scene.plant.joint_states_topic, scene.max_depth_age + 2)
         self._sources = sources_of(scene, self.world, self._joints)
         self._payload = ("", 0)
-        self._carried: set[str] = set()
         self._told_at = -math.inf
 
     def health(self, now: float) -> tuple[bool, str]:
@@ -58,9 +59,9 @@ class Bridge(Node):
             case Payload() if self.number:
                 self._carry(record)
                 return [self._update(now)]
-            case WorldRequest() if self.number:
+            case WorldRequest() if self.number and self._joints.stamp > -math.inf:
                 if record.boot != self._payload[0]:
-                    self._payload = (record.boot, 0)  # A new kernel counts from the start.
+                    self._carry(Payload(0, (), occupy=self._placed(), boot=record.boot))
                 return [self._update(now, snapshot=True)]
         return ()
 
@@ -99,15 +100,22 @@ class Bridge(Node):
         if boot == payload.boot and payload.number <= number:
             return
         self._payload = (payload.boot, payload.number)
-        for name in self._carried:
+        for name in {part.name for part in self.world.payloads}:
             self.world.detach(name)
-        self._carried = {piece.name for piece in payload.pieces}
         for piece in payload.pieces:
             self.world.attach(piece.name, piece.link, piece.vertices)
         for piece in payload.erase:
             self.world.erase(piece.vertices)
         for piece in payload.occupy:
             self.world.occupy(piece.vertices)
+
+    def _placed(self) -> tuple[Piece, ...]:
+        """A new kernel knows of no payload, so it gets the old one as an object to grasp again."""
+        world, q = self.world, self._joints.positions
+        return tuple(
+            Piece(part.name, "", apply(world.base @ world.robot.pose(q, part.link), part.vertices))
+            for part in world.payloads
+        )
 
     def _update(self, now: float, snapshot: bool = False) -> WorldUpdate:
         self.number += 1
