@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from interlock.arrays import Array
-from interlock.motion.limits import gripper_joints
+from interlock.motion.limits import SETTLING, gripper_joints
 from interlock.motion.spline import Spline
 from interlock.robot.model import Robot, Tracking
 from interlock.robot.outline import Outline
@@ -14,6 +14,7 @@ MAX_LAG = 0.5
 """Seconds by which the arm may trail its commands. Feedback that trails further has left them."""
 _MAX_LEAD = 0.02
 _SAMPLES = np.linspace(1.0, 0.0, 64)  # Newest first, so that a tie goes to the least lag.
+_LATELY = np.linspace(0.0, SETTLING, 4)
 _MOMENT = 1e-3
 
 
@@ -41,7 +42,7 @@ class Tracker:
         if plan.end <= earliest:
             return Fix(now, self.compare(q, plan.positions[-1], bound))
         times = earliest + _SAMPLES * (now + _MAX_LEAD - earliest)
-        path, velocities = plan.at(times)
+        path, _ = plan.at(times)
         offsets = (path - q) * self._weights
         steps = offsets[1:] - offsets[:-1]
         along = -np.einsum("ij,ij->i", offsets[:-1], steps)
@@ -50,7 +51,8 @@ class Tracker:
         best = int(np.einsum("ij,ij->i", misses, misses).argmin())
         nearest = path[best] + along[best] * (path[best + 1] - path[best])
         time = float(times[best] + along[best] * (times[best + 1] - times[best]))
-        return Fix(min(time, now), self.compare(q, nearest, bound, velocities[best : best + 2]))
+        _, velocities = plan.at(min(time, stamp) - _LATELY)
+        return Fix(min(time, now), self.compare(q, nearest, bound, velocities))
 
     def compare(
         self, q: Array, target: Array, bound: Tracking, velocities: Array | None = None

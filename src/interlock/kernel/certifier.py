@@ -35,7 +35,7 @@ class Certifier:
         self._scene, self._replica = scene, replica
         self._robot = scene.load_robot()
         self._permission = Permission.of(scene)
-        self._judge = Judge(scene, Kernel(self._robot, replica.world))
+        self.judge = Judge(scene, Kernel(self._robot, replica.world))
         self._cargo = Cargo(scene, replica.world)
         self._gate: GateStatus | None = None
         self._hal: HalStatus | None = None
@@ -75,12 +75,12 @@ class Certifier:
         if last and (last.boot, last.generation) == (gate.boot, gate.generation):
             return []
         job, self._job = self._job, None
-        self._pilot = Pilot(self._scene, self._judge, self._replica, gate)
+        self._pilot = Pilot(self._scene, self.judge, self._replica, gate)
         return job.report(Progress.REVOKED, Hindrance(gate.cause, gate.message)) if job else []
 
     def _observe(self, hal: HalStatus, now: float) -> None:
         self._hal = hal
-        for grip in self._judge.grips.each:
+        for grip in self.judge.grips.each:
             if event := grip.observe(hal.measured_at, hal.positions, hal.commanded):
                 self._cargo.follow(event, grip, hal.positions, now)
                 if self._pilot and self._job:

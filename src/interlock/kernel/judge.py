@@ -13,6 +13,7 @@ from interlock.kernel.leash import Contact
 from interlock.kernel.permission import CRAWL, Permission
 from interlock.kernel.probe import Obstacle, Probe
 from interlock.kernel.retreat import Retreat
+from interlock.kernel.standoff import standoff
 from interlock.kernel.sweep import Sweep
 from interlock.kernel.touch import Toucher
 from interlock.kernel.verdict import Reason
@@ -167,7 +168,8 @@ class Judge:
             crawl = _slow_until(speeds, CRAWL, 0, last)
             if found and found.row < 1 and crawl:
                 # What the fingers have just let go of may overlap them by its own margin as well.
-                deepest = self._standoff() * (2 if body.kind is Kind.FINGER else 1) + _SURPLUS
+                deepest = standoff(self.kernel.world, found.verdict.place) + _SURPLUS
+                deepest *= 2 if body.kind is Kind.FINGER else 1
                 back = self._retreat.from_world(body.name, probe, crawl, deepest)
                 if back is None or back.row > found.row:
                     found, end = back, crawl
@@ -180,22 +182,17 @@ class Judge:
         self, body: Body, probe: Probe, first: int, last: int, permission: Permission
     ) -> Obstacle | None:
         """Check slow rows along which a body may touch or push."""
-        standoff = self._standoff()
         movable = permission.movable if body.may_push(permission) else permission.movable[:0]
         if not body.may_touch(permission):
             return probe.but(ignore=movable).run(first, last)
-        # The margin of a surface at the edge of the region lies outside it.
-        regions = np.concatenate((movable, permission.touch + standoff * np.array([[-1], [1]])))
+        # A region that rests on a table takes in the table's top.
+        regions = np.concatenate((movable, permission.touch))
+        regions[len(movable) :, 0, 2] -= permission.depth + _SURPLUS
         outside = probe.but(ignore=regions).run(first, last)
         # Closing is bounded by the gripper's force, so only the arm's part in the depth counts.
         inside = probe.but(rows=self.grips.widest(probe.rows), ignore=movable)
-        # A support is rigid, so the leash stops the arm there. Sideways a thing may give way.
-        across, down = permission.depth + standoff / 4, permission.depth + standoff
-        deep = self._toucher.follow(body, inside, first, last, across, down)
+        deep = self._toucher.follow(body, inside, first, last, permission.depth)
         return min(filter(None, (outside, deep)), key=lambda found: found.row, default=None)
-
-    def _standoff(self) -> float:
-        return self.kernel.world.margin
 
     def _lagging(self, probe: Probe, sweep: Sweep, last: int) -> Obstacle | None:
         """Check fast fingers where they are, if that is not where they were told to be."""

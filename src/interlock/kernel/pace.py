@@ -8,6 +8,7 @@ from interlock.arrays import Array
 from interlock.kernel.bodies import Bodies, furthest
 from interlock.kernel.kernel import Kernel
 from interlock.kernel.permission import CRAWL, Permission
+from interlock.motion.limits import SETTLING
 
 SHARE = 0.88
 """The share of a speed limit that is aimed for: a servo overshoots a little."""
@@ -58,7 +59,13 @@ def pace(
         rates[near] = np.minimum(rates, (np.minimum(slowest, SHARE * CRAWL) / speeds).min(axis=1))[
             near
         ]
-    out = np.full(len(times) + 1, np.inf)
-    out[1 : last + 1] = rates.repeat(np.diff(picked))
-    # A row answers for the segments on both its sides, so slowness must reach one segment further.
-    return np.asarray(np.minimum(out[1:-1], np.minimum(out[:-2], out[2:])))
+    out = np.full(len(times) - 1, np.inf)
+    out[:last] = rates.repeat(np.diff(picked))
+    # A row answers for the segments on both its sides, and the servo must have settled by then.
+    out[1:] = np.minimum(out[1:], out[:-1])
+    early = times[np.maximum(np.arange(len(out)) - 1, 0)] - SETTLING * np.minimum(out, 2)
+    begins = np.maximum(times.searchsorted(early, "right") - 1, 0)
+    eased = out.copy()
+    for end in np.flatnonzero(out < 2):
+        np.minimum(eased[begins[end] : end], out[end], out=eased[begins[end] : end])
+    return eased

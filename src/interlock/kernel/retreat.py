@@ -5,20 +5,18 @@ against the world, and a smaller margin for the robot against itself.
 """
 
 from collections.abc import Callable
-from itertools import product
 
 import numpy as np
 
 from interlock.arrays import Array
 from interlock.kernel.probe import Obstacle, Probe
+from interlock.kernel.standoff import DIRECTIONS
 
 SLACK = 0.0003
 """Metres of jitter allowed, once: it is measured from where the retreat began."""
 _GRAIN = 0.00002
 _STRIDE = 0.002
 """Metres of travel within which a retreat that has no slack left must have gained."""
-_CUBE = np.array([step for step in product((0.0, 1.0, -1.0), repeat=3) if any(step)])
-_DIRECTIONS = _CUBE / np.linalg.norm(_CUBE, axis=1, keepdims=True)
 
 Relief = Callable[[Probe, float], Probe]
 
@@ -41,12 +39,12 @@ class Retreat:
         probe = probe.but(
             margins=np.broadcast_to(probe.margins[: last + 1].max(0), probe.margins.shape)
         )
-        ways = _DIRECTIONS
+        ways = DIRECTIONS
         for length in deepest / 2.0 ** np.arange(7):
             free = probe.frees(0, ways * length) / length
             if len(free):
                 ways, reach = free, length
-        if ways is _DIRECTIONS:
+        if ways is DIRECTIONS:
             return probe.run(0, last)
         way = ways[(ways @ ways.mean(axis=0)).argmax()]
         return self._check(name, probe, last, reach, lambda p, size: p.but(shift=way * size))

@@ -15,8 +15,8 @@ REACH = 0.4
 """Metres from the fingers that a payload may extend. What goes on further is scenery."""
 BREADTH = 0.2
 """Metres. What is wider than this in two directions, seen from above, is scenery."""
-_SURFACE = SIZES[1]
-_GRID = 2 * CELL
+_SIZE = SIZES[1]
+"""Everything here is a cloud of the centres of the world's surface-sized cells."""
 _RING = (0.012, 0.03)
 """Metres from a thing's outline between which its support is looked for."""
 _SPLITS = 3
@@ -28,7 +28,7 @@ class Shape:
     pieces: tuple[Array, ...]
     """The vertices of convex pieces that cover it, down to its support."""
     place: tuple[Array, ...]
-    """The same, stopping short of the support's own margin: what to clear once it is held."""
+    """The same with their margin, but short of the support's: what to clear once it is held."""
     attached: bool
     """It runs on into scenery, and only the part near the fingers is covered."""
 
@@ -36,42 +36,49 @@ class Shape:
 def grasped_shape(world: World, fingers: Array, gap: float) -> Shape | None:
     """The thing between fingers with these vertices, `gap` metres apart; None if none was seen."""
     centre = fingers.mean(axis=0)
-    surface = world.surface(centre - REACH, centre + REACH)
     planes = ConvexHull(fingers).equations
-    near = np.flatnonzero(
-        np.abs(surface - centre).max(axis=1, initial=0) < np.ptp(fingers, axis=0).max()
-    )
-    seeds = near[(surface[near] @ planes[:, :3].T + planes[:, 3]).max(axis=1) < _SURFACE / 2]
+    seeds = world.surface(fingers.min(axis=0), fingers.max(axis=0))
+    seeds = seeds[(seeds @ planes[:, :3].T + planes[:, 3]).max(axis=1) < _SIZE / 2]
     if not len(seeds):
         return None
 
-    grip = float(np.quantile(surface[seeds, 2], 0.6))
-    top = _connected(surface, seeds, grip)
-    support, floor = _support(world, surface, surface[top], grip)
-    own = _connected(surface, seeds, min(floor + _SURFACE / 2, grip))
+    grip = float(np.quantile(seeds[:, 2], 0.6, method="lower"))
+    surface = world.surface(centre - REACH, centre + REACH)
+    support, floor = _support(world, surface, surface[_joined(surface, seeds, grip)], grip)
+    # A support's margin heaps up round the foot of a thing, where fewer cameras see it.
+    foot = min(floor + 1.5 * _SIZE, grip)
+    own = _joined(surface, seeds, foot)
     attached = _is_scenery(surface[own], centre)
     if attached:
-        own &= np.linalg.norm(surface[:, :2] - centre[:2], axis=1) < gap + 2 * _SURFACE
+        own &= np.linalg.norm(surface[:, :2] - centre[:2], axis=1) < gap + 2 * _SIZE
         own &= np.abs(surface[:, 2] - centre[2]) < BREADTH
-    others = surface[~own & (surface[:, 2] > floor + _SURFACE)]
-    solid = _solid(world, surface[own], others, floor, max(gap, world.margin + _SURFACE))
+    others = surface[~own & (surface[:, 2] > foot)]
+    solid, margin = _filled(world, surface[own], others, max(gap, 3 * _SIZE))
+
     pieces = _split(solid, _SPLITS)
+    nearest = np.argmin([KDTree(piece).query(margin)[0] for piece in pieces], axis=0)
+    places = [np.vstack((piece, margin[nearest == i])) for i, piece in enumerate(pieces)]
     return Shape(
-        tuple(_hull(_stood(piece, floor, support), _GRID) for piece in pieces),
-        tuple(_hull(piece, 2 * _GRID, floor) for piece in pieces),
+        tuple(_stood(piece, _SIZE, foot, support) for piece in pieces),
+        tuple(_stood(place, _SIZE + CELL / 2, foot, floor) for place in places),
         attached,
     )
 
 
-def _connected(surface: Array, seeds: NDArray[np.intp], above: float) -> NDArray[np.bool_]:
+def _cells(points: Array, lower: Array) -> tuple[NDArray[np.intp], ...]:
+    return tuple(np.round((points - lower) / _SIZE).astype(np.intp).T)
+
+
+def _joined(surface: Array, seeds: Array, height: float) -> NDArray[np.bool_]:
     """Which surface cells at or above a height are joined to the seeds."""
-    high = surface[:, 2] >= above - 1e-9
-    cells = np.round((surface[high] - surface[high].min(axis=0)) / _SURFACE).astype(int).T
-    grid = np.zeros(cells.max(axis=1) + 1, dtype=bool)
-    grid[tuple(cells)] = True
-    labels = np.zeros(len(surface), dtype=int)
-    labels[high] = ndimage.label(grid, _TOUCHING)[0][tuple(cells)]
-    return high & np.isin(labels, labels[seeds])
+    high = surface[:, 2] > height - 1e-9
+    lower = surface[high].min(axis=0)
+    cells = _cells(surface[high], lower)
+    grid = np.zeros([axis.max() + 1 for axis in cells], dtype=bool)
+    grid[cells] = True
+    labels, _ = ndimage.label(grid, _TOUCHING)
+    high[high] = np.isin(labels[cells], labels[_cells(seeds[seeds[:, 2] > height - 1e-9], lower)])
+    return high
 
 
 def _support(world: World, surface: Array, top: Array, grip: float) -> tuple[float, float]:
@@ -83,85 +90,80 @@ def _support(world: World, surface: Array, top: Array, grip: float) -> tuple[flo
     ring = around[(apart > _RING[0]) & (apart < _RING[1])]
     heights, counts = np.unique(ring[:, 2].round(6), return_counts=True)
     # A support fills much of the ring at one height, and a wall only a line of it at each.
-    outline = 2 * np.ptp(top[:, :2], axis=0).sum() + np.pi * sum(_RING)
-    broad = heights[counts > 0.25 * outline * (_RING[1] - _RING[0]) / _SURFACE**2]
+    outline = np.pi * (np.ptp(top[:, :2], axis=0).mean() + sum(_RING))
+    broad = heights[counts > 0.25 * outline * (_RING[1] - _RING[0]) / _SIZE**2]
     if not len(broad):
         return grip - REACH, grip - REACH
-    ring = ring[np.abs(ring[:, 2] - broad[-1] + _SURFACE / 2) < 2 * _SURFACE]
+    ring = ring[np.abs(ring[:, 2] - broad[-1] + _SIZE / 2) < 2 * _SIZE]
     support = float(ring[:, 2].mean())
-    steps = support + CELL * np.arange(int(world.margin / CELL) + 1)
+    steps = support + CELL * (np.arange(int(world.margin / CELL) + 1) + 0.5)
     columns = np.column_stack((ring[:, :2].repeat(len(steps), axis=0), np.tile(steps, len(ring))))
     filled = (world.state(columns) != Space.CLEAR).reshape(len(ring), -1).sum(axis=1)
-    return support, support + CELL * max(float(np.median(filled)), 2.0)
+    return support, max(support + CELL * float(np.median(filled)), broad[-1] + _SIZE / 2)
 
 
 def _is_scenery(points: Array, centre: Array) -> bool:
     flat = points[:, :2] - points[:, :2].mean(axis=0)
     _, axes = np.linalg.eigh(flat.T @ flat)
     narrow = np.ptp(flat @ axes[:, 0])
-    return bool(narrow > BREADTH or np.abs(points - centre).max() > REACH - 2 * _SURFACE)
+    return bool(narrow > BREADTH or np.abs(points - centre).max() > REACH - 2 * _SIZE)
 
 
-def _solid(world: World, own: Array, others: Array, floor: float, behind: float) -> Array:
-    """Points of space that is not clear, up to `behind` metres from the thing's own surface.
+def _filled(world: World, own: Array, others: Array, behind: float) -> tuple[Array, Array]:
+    """The cells that a thing may fill, and those of its margin.
 
-    That takes in its margin, its inside, and the side that no camera has seen.
+    It may fill its own surface, and any space up to `behind` metres from that which no camera
+    has seen empty: its inside, and its hidden side.
     """
-    lower, upper = own.min(axis=0) - behind, own.max(axis=0) + behind
-    lower[2] = max(lower[2], floor)
-    axes = [np.arange(low + _GRID / 2, high, _GRID) for low, high in zip(lower, upper, strict=True)]
-    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-    solid = (world.state(points.reshape(-1, 3)) != Space.CLEAR).reshape(points.shape[:3])
-    # Threads and films of unseen space are the shadows of holes in the images.
-    solid = ndimage.binary_opening(solid, _TOUCHING, border_value=1)
+    room = np.ceil(behind / _SIZE) * _SIZE
+    lower, upper = own.min(axis=0) - (room, room, 0), own.max(axis=0) + room
+    counts = np.round((upper - lower) / _SIZE).astype(int) + 1
+    points = lower + _SIZE * np.moveaxis(np.indices(counts), 0, -1)
+    solid = (world.state(points.reshape(-1, 3)) != Space.CLEAR).reshape(counts)
 
     def distance(to: Array) -> Array:
-        cells = np.floor((to - lower) / _GRID).astype(int)
         empty = np.ones_like(solid)
-        empty[tuple(cells[((cells >= 0) & (cells < solid.shape)).all(axis=1)].T)] = False
-        return np.asarray(
-            ndimage.distance_transform_edt(empty, _GRID) if not empty.all() else np.inf
-        )
+        empty[_cells(to[((to > lower - CELL) & (to < upper + CELL)).all(axis=1)], lower)] = False
+        return np.asarray(np.inf if empty.all() else ndimage.distance_transform_edt(empty, _SIZE))
 
     mine = distance(own)
-    labels, _ = ndimage.label(solid & (mine <= behind) & (mine <= distance(others)))
-    kept = np.isin(labels, labels[mine == 0]) & (labels > 0)
-    return np.vstack((points[kept], own))
+    near = (mine <= behind) & (mine < distance(others))
+    solid &= near
+    # A speck of margin left behind would be in the payload's way, and hidden by it.
+    specks = distance(world.boxes(lower, upper, _SIZE)) == 0
+    skin = mine < 1.9 * _SIZE
+    # Threads and films of unseen space are the shadows of holes in the images.
+    hidden = ndimage.binary_opening(solid, _TOUCHING)
+    labels, _ = ndimage.label(hidden | (mine == 0))
+    hidden &= np.isin(labels, labels[mine == 0]) & ~skin
+    return points[hidden | (mine == 0)], points[specks & near & (mine < 3.1 * _SIZE)]
 
 
 def _split(points: Array, splits: int) -> list[Array]:
-    """Halve a concave cloud until hulls fit its pieces."""
-    whole = _volume(points)
-    if not splits or whole < 1.5 * len(points) * _GRID**3:
+    """Cut a concave cloud in two, again and again, while that makes its hulls much smaller."""
+    if not splits or len(points) < 64:
         return [points]
     _, axes = np.linalg.eigh(np.cov(points.T))
     cuts = [
-        (points[along <= at + _GRID], points[along >= at - _GRID])
+        (points[along <= at + _SIZE / 2], points[along >= at - _SIZE / 2])
         for along in (points @ axes[:, 1:]).T
-        for at in np.quantile(along, (0.3, 0.5, 0.7))
+        for at in np.linspace(along.min(), along.max(), 6)[1:-1]
     ]
     volumes = [_volume(first) + _volume(second) for first, second in cuts]
-    if min(volumes) > 0.9 * whole:
+    if min(volumes) > 0.85 * _volume(points):
         return [points]
     return [piece for half in cuts[int(np.argmin(volumes))] for piece in _split(half, splits - 1)]
 
 
 def _volume(points: Array) -> float:
-    return float(ConvexHull(_hull(points, _GRID)).volume)
+    return float(ConvexHull(points, qhull_options="QJ").volume) if len(points) > 4 else 0.0
 
 
-def _stood(points: Array, floor: float, support: float) -> Array:
-    """The points, carried on down through the support's margin if they reach it."""
-    feet = points[points[:, 2] < floor + 2 * _SURFACE]
-    if not len(feet) or feet[:, 2].min() > floor + _SURFACE:
-        return points
-    return np.vstack((points, np.column_stack((feet[:, :2], np.full(len(feet), support)))))
-
-
-def _hull(points: Array, size: float, floor: float = -np.inf) -> Array:
-    """The vertices of the hull of cubes about the points, cut off at a height."""
-    if len(points) > 8:
-        points = points[ConvexHull(points, qhull_options="QJ").vertices]
+def _stood(points: Array, size: float, foot: float, height: float) -> Array:
+    """The hull of cubes about the points, carried down to a height if they reach the `foot`."""
     cubes = (points[:, None] + size / 2 * CUBE).reshape(-1, 3)
-    cubes[:, 2] = np.maximum(cubes[:, 2], floor)
-    return np.asarray(cubes[ConvexHull(cubes).vertices])
+    if points[:, 2].min() < foot + _SIZE:
+        feet = cubes[cubes[:, 2] < points[:, 2].min()]
+        cubes = np.vstack((cubes, np.column_stack((feet[:, :2], np.full(len(feet), height)))))
+    cubes[:, 2] = np.maximum(cubes[:, 2], height)
+    return np.asarray(cubes[ConvexHull(cubes.round(9)).vertices])

@@ -8,7 +8,7 @@ import numpy as np
 from interlock.arrays import Array
 from interlock.kernel.bodies import Bodies, furthest
 from interlock.kernel.permission import CRAWL
-from interlock.motion.limits import STEP, gripper_joints
+from interlock.motion.limits import SETTLING, STEP, gripper_joints
 from interlock.motion.spline import Spline, subdivide
 from interlock.robot.model import Robot
 
@@ -28,7 +28,7 @@ class Sweep:
     corners: Array
     """(n, links, 8, 3) of `Bodies.corners`."""
     speeds: Array
-    """(n, links) m/s"""
+    """(n, links) the greatest m/s from which a servo may still be settling."""
     margins: Array
     """(n, links) metres: the tracking bound, and how far the curve can leave the segments."""
 
@@ -50,6 +50,7 @@ class Sweep:
 
         corners = bodies.corners(rows)
         speeds = _both_sides(furthest(np.diff(corners, axis=0)) / spans)
+        speeds = _lately(places, speeds)
         margins = robot.tracking.at_rest + robot.tracking.per_speed * np.maximum(speeds, CRAWL)
         margins += _both_sides(np.maximum(bulge, _LEAST_BULGE))[:, None]
         return cls(
@@ -91,3 +92,9 @@ class Sweep:
 def _both_sides(segments: Array) -> Array:
     padded = np.concatenate((segments[:1], segments, segments[-1:]))
     return np.asarray(np.maximum(padded[:-1], padded[1:]))
+
+
+def _lately(places: Array, speeds: Array) -> Array:
+    """For each row, the greatest of the speeds in the `SETTLING` seconds up to it."""
+    windows = np.column_stack((places.searchsorted(places - SETTLING), np.arange(len(places)) + 1))
+    return np.asarray(np.maximum.reduceat(np.vstack((speeds, speeds[-1])), windows.ravel())[::2])

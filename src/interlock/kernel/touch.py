@@ -9,7 +9,12 @@ import numpy as np
 from interlock.arrays import Array
 from interlock.kernel.bodies import Body
 from interlock.kernel.probe import Obstacle, Probe
+from interlock.kernel.standoff import standoff
 
+SIDEWAYS = 0.5
+"""The share of the depth allowed sideways, where a thing may slide and the leash feel nothing."""
+_FOOT = 0.0025
+"""Metres more that are allowed downwards: a payload's underside is known no better."""
 _AROUND = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 _RING = np.column_stack((np.cos(_AROUND), np.sin(_AROUND)))
 _ACROSS = np.vstack(([0.0, 0.0], _RING, _RING[::2] / 2))
@@ -26,19 +31,20 @@ class Toucher:
         self._sides.pop(name, None)
 
     def follow(
-        self, body: Body, probe: Probe, first: int, last: int, across: float, down: float
+        self, body: Body, probe: Probe, first: int, last: int, depth: float
     ) -> Obstacle | None:
-        """Check rows along which `body` may sink `across` metres sideways and `down` downwards."""
+        """Check rows along which `body` may sink `depth` metres into surfaces."""
         # Shrinking takes up part of the depth, and lets the body into a gap that no shift clears.
-        shrink = min(body.girth, across / 2)
+        shrink = min(body.girth, depth)
         margins = np.full_like(probe.margins, -np.inf)
         margins[:, body.parts] = -shrink
         probe = probe.but(margins=margins)
-        shifts = _shifts(across - shrink, down - shrink)
         shift = self._sides.get(body.name, np.zeros(3)) if first == 0 else np.zeros(3)
         found = probe.but(shift=shift).run(first, last)
         while found:
             row = int(found.row)
+            before = standoff(probe.kernel.world, found.verdict.place) - shrink
+            shifts = _shifts(max(before + SIDEWAYS * depth, 0), before + depth + _FOOT)
             # A body cannot come out on the far side of what it is pressing on.
             near = shifts[shifts @ shift >= 0]
             start = probe.frees(row, near)

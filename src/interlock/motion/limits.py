@@ -14,6 +14,8 @@ FOLLOWING = 0.95
 """The share that a motion and its braking may use together."""
 STEP = 0.01
 """Seconds of path between the places at which the limits are applied."""
+SETTLING = 0.08
+"""Seconds that a servo takes to settle. The tracking bound follows their greatest speed."""
 _SUDDEN = 400.0
 """The most that the squared rate may change in a second of path, however slow the path is."""
 
