@@ -72,11 +72,10 @@ class Integrator:
         margin: float,
         padding: float,
         blur: float,
-        centre: Sequence[float],
-        reach: float,
+        reach: Sequence[float],
         /,
     ) -> Marks: ...
-    def apply(self, tree: Tree, marks: Marks, centre: Sequence[float], reach: float, /) -> None: ...
+    def apply(self, tree: Tree, marks: Marks, reach: Sequence[float], /) -> None: ...
 
 class Checker:
     def __init__(
@@ -94,5 +93,14 @@ class Checker:
         ignore: Sequence[Sequence[float]],
         /,
     ) -> Finding | int: ...
+    def try_shifts(
+        self,
+        tree: Tree,
+        q: Array,
+        margins: ArrayLike,
+        shifts: ArrayLike,
+        ignore: Sequence[Sequence[float]],
+        /,
+    ) -> NDArray[np.bool_]: ...
     def gaps(self, tree: Tree, waypoints: Array, limit: float, world: bool, /) -> Array: ...
     def nearest(self, tree: Tree, q: Array, limit: float, own: bool, /) -> Finding | None: ...

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import combinations, product
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from interlock import _native
 from interlock.arrays import Array, finite
@@ -78,14 +78,20 @@ class Kernel:
             rows = np.asarray(waypoints, dtype=float)
             each_part, each_row = np.empty((len(rows), len(self.parts))), np.empty(len(rows))
             each_part[:], each_row[:] = margins, self_margins
-            boxes = np.asarray(ignore, dtype=float).reshape(-1, 2, 3)
-            cells = cells_within(boxes[:, 0], boxes[:, 1]).tolist() if len(boxes) else []
             found = checker.check_margins(
-                world.tree, rows, world.margin, each_part, each_row, shift, cells
+                world.tree, rows, world.margin, each_part, each_row, shift, _cells(ignore)
             )
         except (TypeError, ValueError) as error:
             raise self._refusal(waypoints, error) from None
         return _clear(found) if isinstance(found, int) else self._verdict(found, rows)
+
+    def free_shifts(
+        self, q: ArrayLike, margins: ArrayLike, shifts: ArrayLike, ignore: ArrayLike = ()
+    ) -> NDArray[np.bool_]:
+        """For each of (k, 3) shifts, whether `q` is clear of the world and the fixtures."""
+        return self._current().try_shifts(
+            self.world.tree, np.atleast_2d(q), margins, shifts, _cells(ignore)
+        )
 
     def clearances(self, waypoints: ArrayLike, limit: float) -> Array:
         """(n, parts): each part's distance to fixtures and to space that is not clear, at each row.
@@ -100,7 +106,7 @@ class Kernel:
         return gaps.min(axis=1, initial=limit)  # type: ignore[no-any-return]
 
     def clearance(self, q: ArrayLike, limit: float = 0.25, own: bool = False) -> Clearance:
-        """The closest approach at `q`, within `limit` metres. `own` also counts the robot itself."""
+        """The closest approach at `q`, within `limit` metres. `own` counts the robot itself."""
         row = finite(q, "q", len(self.robot.joint_names))[None]
         found = self._current().nearest(self.world.tree, row, _range(limit), own)
         if found is None:
@@ -179,6 +185,11 @@ class Kernel:
 def _clear(rows: int) -> Verdict:
     """Building a verdict takes as long as a tenth of a check, and clear ones are all alike."""
     return Verdict(Outcome.CLEAR, rows, rows - 1.0)
+
+
+def _cells(boxes: ArrayLike) -> list[list[float]]:
+    corners = np.asarray(boxes, dtype=float).reshape(-1, 2, 3)
+    return cells_within(corners[:, 0], corners[:, 1]).tolist() if len(corners) else []
 
 
 def _range(limit: float) -> float:

@@ -3,6 +3,7 @@
 // matter. Nothing here allocates once the checker is built.
 #pragma once
 
+#include <algorithm>
 #include <numbers>
 
 #include "against_hull.hpp"
@@ -71,6 +72,17 @@ class Checker {
     refine(found.safe, limit.safe, 0, later);
     later.safe = found.safe;
     return later.reason == Reason::kNone ? found : later;
+  }
+
+  // Whether the first row is clear of the world and fixtures, for each shift in turn.
+  void try_shifts(const Tree& tree, const Path& path, const double* shifts, int count, bool* free) {
+    tree_ = &tree, path_ = path, surfaces_ = false;
+    place(0, 0, 1);
+    for (int i = 0; i < count; ++i, shifts += 3) {
+      path_.shift = as<float>(Vec{shifts[0], shifts[1], shifts[2]});
+      free[i] =
+          std::ranges::none_of(tests_, [&](const Test& t) { return !is_self(t) && run(t, 1); });
+    }
   }
 
   // Calls `visit(finding)` for each test whose gap at `q` is under `limit`.

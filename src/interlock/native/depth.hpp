@@ -29,7 +29,7 @@ class Integrator {
   // obstacles, but the space before them is still seen empty.
   template <class T>
   Marks integrate(Tree& tree, const T* depth, float unit, float step, const Camera& camera,
-                  const std::vector<Placed>& known, BallVolume reach) {
+                  const std::vector<Placed>& known, Reach reach) {
     read(depth, unit, camera);
     for (const Placed& placed : known) remove(placed, camera, placed.padding + step);
     smooth(camera, step);
@@ -41,15 +41,19 @@ class Integrator {
     return marks;
   }
 
-  void apply(Tree& tree, const Marks& marks, BallVolume reach) {
+  void apply(Tree& tree, const Marks& marks, Reach reach) {
     const Camera& camera = marks.camera;
     for (const BallVolume& ball : marks.balls) paint<Paint::kHide>(tree, ball);
     if (!marks.shadows.empty()) {
-      hidden_.reset(camera.width, camera.height, kFar);
-      for (const Marks::Shadow& s : marks.shadows) hidden_.row(s.y)[s.x] = s.front;
-      thicken(hidden_, camera, shadow_.reset(camera.width, camera.height, kFar));
-      for (const Marks::Shadow& s : marks.shadows) hidden_.row(s.y)[s.x] = kFar;
-      paint<Paint::kHide>(tree, SheetVolume<false>(shadow_, camera, reach));
+      // The margin of a reading at the image's edge reaches outside the image.
+      constexpr int kRim = 16;
+      Camera wider = camera;
+      wider.width += 2 * kRim, wider.height += 2 * kRim, wider.cx += kRim, wider.cy += kRim;
+      hidden_.reset(wider.width, wider.height, kFar);
+      for (const Marks::Shadow& s : marks.shadows) hidden_.row(s.y + kRim)[s.x + kRim] = s.front;
+      thicken(hidden_, wider, shadow_.reset(wider.width, wider.height, kFar));
+      for (const Marks::Shadow& s : marks.shadows) hidden_.row(s.y + kRim)[s.x + kRim] = kFar;
+      paint<Paint::kHide>(tree, SheetVolume<false>(shadow_, wider, reach));
     }
     for (Index cell : marks.surfaces) {
       if (tree.at(cell) == Space::kClear)
@@ -135,21 +139,18 @@ class Integrator {
       for (int x = 0; x < camera.width; x += kLanes) {
         const float* at = raw_.row(y) + x;
         const Floats z = load<Floats>(at), noise = z * z * camera.noise;
-        const Floats gate = min(noise * 8.5f, abs(z));
-        Floats pull{}, count = splat(1), peak{};
+        const Floats gate = min(noise * tune[8], abs(z));
+        Floats pull{}, count = splat(1);
 #pragma GCC unroll 4
         for (int s : steps) {
-          const Floats bend = load<Floats>(at - s) + load<Floats>(at + s) - 2.f * z;
-          pull = abs(bend) < gate ? pull + bend : pull;
-          count = abs(bend) < gate ? count + 2.f : count;
-          peak = max(peak, abs(bend));
+          const Floats a = load<Floats>(at - s) - z, b = load<Floats>(at + s) - z;
+          pull = abs(a) < gate ? pull + a : pull, count = abs(a) < gate ? count + 1.f : count;
+          pull = abs(b) < gate ? pull + b : pull, count = abs(b) < gate ? count + 1.f : count;
         }
         const Floats mean = z + pull / count, sigma = noise / sqrt(count);
-        // A corner may stand between the rays, and averaging rounds it off.
-        const Floats pixel = abs(z) * camera.pixel_angle();
-        const Floats corner =
-            min(peak * tune[4], pixel * tune[1]) + min(noise * 2.f, pixel * tune[3]);
-        const Floats front = abs(mean) - tune[0] * sigma - corner - step;
+        // Averaging rounds off a corner, by no more than the noise let it reach.
+        const Floats rounding = min(noise * 2.f, abs(z) * (camera.pixel_angle() * tune[3]));
+        const Floats front = abs(mean) - tune[0] * sigma - rounding - step;
         store(mean_.row(y) + x, mean);
         store(sigma_.row(y) + x, sigma);
         const Floats units =
@@ -183,21 +184,28 @@ class Integrator {
   }
 
   // An edge may lie anywhere short of the next ray, so each reading also claims its neighbours.
+  // A corner may stand out between the rays, but by no more than the surface bulges there.
   static void thicken(const Image<u16>& in, const Camera& camera, Image<u16>& out) {
+    const u16 tip = u16(min(64 * 128 * tune[1] * camera.pixel_angle(), 127.f));
     for (int y = 0; y < in.height; ++y) {
       for (int x = 0; x < in.width; x += 2 * kLanes) {
         const u16* at = in.row(y) + x;
-        const Shorts beside = min(min(load<Shorts>(at - 1), load<Shorts>(at + 1)),
-                                  min(load<Shorts>(at - in.stride), load<Shorts>(at + in.stride)));
-        const Shorts back = beside / 256 * u16(256 * 64 * tune[2] * camera.pixel_angle()) / 64;
-        store(out.row(y) + x, min(load<Shorts>(at), max(beside + back, beside)));
+        const Shorts own = load<Shorts>(at), half = own / 2;
+        Shorts beside = own, chord = half * 2;
+#pragma GCC unroll 2
+        for (int step : {1, in.stride}) {
+          const Shorts a = load<Shorts>(at - step), b = load<Shorts>(at + step);
+          beside = min(beside, min(a, b)), chord = max(chord, a / 2 + b / 2);
+        }
+        const Shorts bulge = min(chord - half * 2, own / 128 * tip / 128) * 2;
+        store(out.row(y) + x, min(own == kFar ? own : own - bulge, beside));
       }
       out.end_row(y);
     }
   }
 
   // Notes where surfaces are, and returns the readings that lie in clear space.
-  Marks find_surfaces(Tree& tree, const Camera& camera, BallVolume reach) {
+  Marks find_surfaces(Tree& tree, const Camera& camera, Reach reach) {
     Marks marks{camera, {}, {}, {}};
     const Point eye = camera.pose.origin;
     for (int y = 0; y < camera.height; ++y) {
@@ -206,7 +214,7 @@ class Integrator {
         const Vec<Floats> ray = camera.pose.turn(rays(camera, x, y)), point = ray * z + eye;
         const Vec<Floats> from = point - reach.centre;
         const u32 near =
-            below(Floats{}, z) & below(dot(from, from), splat(reach.radius * reach.radius));
+            below(Floats{}, z) & below(dot(from, from), splat(reach.payload * reach.payload));
         if (!near) continue;
         const Vec<Ints> cells = each(point, [&](Floats v) {
           v = spread(near) ? v * (1 / kCell) : Floats{};
@@ -240,7 +248,7 @@ class Integrator {
     const u16 front = front_.row(y)[x];
     const float doubt = camera.doubt(z * norm(ray));
     const float radius =
-        max((z - float(front) * kDepthUnit) * norm(ray), 1.6f * z * camera.pixel_angle());
+        (z - float(front) * kDepthUnit) * norm(ray) + 1.6f * z * camera.pixel_angle();
     if (clear(z + (radius + doubt) / norm(ray)))
       marks.shadows.push_back({x, y, front});
     else

@@ -50,6 +50,17 @@ Box box(const double* p) {
 }
 Box box(const Array& a) { return rows(a, 6), box(a.data()); }
 
+using Boxes = std::vector<std::array<double, 6>>;
+std::vector<Box> boxes(const Boxes& list) {
+  std::vector<Box> out;
+  for (const auto& cells : list) out.push_back(box(cells.data()));
+  return out;
+}
+
+bool small(const Array& a) {
+  return std::all_of(a.data(), a.data() + a.size(), [](double v) { return v <= 1; });
+}
+
 // Lets other Python threads run, but not in the same tree.
 struct Working {
   explicit Working(const Tree& tree) : lock(tree.mutex) {}
@@ -208,7 +219,7 @@ template <class T>
 Marks integrate(Integrator& self, Tree& tree, const py::array_t<T, py::array::c_style>& depth,
                 std::array<float, 7> lens, const Array& where, const Chain& chain, const Array& q,
                 const std::vector<const Hull*>& known, u32 solid, float margin, float padding,
-                float blur, Triple centre, float reach) {
+                float blur, std::array<float, 5> r) {
   require(depth.ndim() == 2 && depth.size() > 0 && max(depth.shape(0), depth.shape(1)) <= 1 << 14,
           "wrong shape");
   const Camera camera{lens[0],
@@ -234,7 +245,7 @@ Marks integrate(Integrator& self, Tree& tree, const py::array_t<T, py::array::c_
     sweep(tree, {*placed[i].hull, placed[i].pose}, margin);
   constexpr bool kMillimetres = std::is_integral_v<T>;
   return self.integrate(tree, depth.data(), kMillimetres ? 0.001f : 1.f, 0.0005f, camera, placed,
-                        {point(centre), reach});
+                        {{r[0], r[1], r[2]}, r[3], r[4]});
 }
 
 void bind_depth(py::module_& m) {
@@ -243,11 +254,10 @@ void bind_depth(py::module_& m) {
       .def(py::init())
       .def("integrate", integrate<u16>)
       .def("integrate", integrate<float>)
-      .def("apply",
-           [](Integrator& self, Tree& tree, const Marks& marks, Triple centre, float reach) {
-             Working working(tree);
-             self.apply(tree, marks, {point(centre), reach});
-           });
+      .def("apply", [](Integrator& self, Tree& tree, const Marks& marks, std::array<float, 5> r) {
+        Working working(tree);
+        self.apply(tree, marks, {{r[0], r[1], r[2]}, r[3], r[4]});
+      });
   m.def("tune", [](int i, float v) { tune[i] = v; });
 }
 
@@ -269,23 +279,32 @@ void bind_checker(py::module_& m) {
            })
       .def("check_margins",
            [](Checker& self, const Tree& tree, const Array& waypoints, float surface_margin,
-              const Array& margins, const Array& self_margins, Triple shift,
-              const std::vector<std::array<double, 6>>& ignore) {
-             std::vector<Box> ignored;
-             for (const auto& cells : ignore) ignored.push_back(box(cells.data()));
+              const Array& margins, const Array& self_margins, Triple shift, const Boxes& ignore) {
+             const std::vector<Box> ignored = boxes(ignore);
              const Path path{waypoints.data(), rows(waypoints, self.joints()),
                              margins.data(),   self_margins.data(),
                              point(shift),     ignored};
              require(margins.size() == py::ssize_t(path.count) * self.parts() &&
                          self_margins.size() == path.count,
                      "wrong shape of margins");
-             const auto small = [](const Array& a) {
-               return std::all_of(a.data(), a.data() + a.size(), [](double v) { return v <= 1; });
-             };
              require(small(margins) && small(self_margins) && cube_reach(path.shift) <= 1,
                      "margins and shifts must be numbers of at most 1 m");
              const Finding found = (Working(tree), self.check(tree, path, surface_margin));
              return found.reason == Reason::kNone ? py::int_(path.count) : describe(found);
+           })
+      .def("try_shifts",
+           [](Checker& self, const Tree& tree, const Array& q, const Array& margins,
+              const Array& shifts, const Boxes& ignore) {
+             const std::vector<Box> ignored = boxes(ignore);
+             require(
+                 rows(q, self.joints()) == 1 && margins.size() == self.parts() && small(margins),
+                 "margins must be one number of at most 1 m for each part");
+             ArrayOf<bool> out(rows(shifts, 3));
+             bool* free = out.mutable_data();
+             Working working(tree);
+             self.try_shifts(tree, {q.data(), 1, margins.data(), nullptr, {}, ignored},
+                             shifts.data(), int(out.size()), free);
+             return out;
            })
       .def("gaps",
            [](Checker& self, const Tree& tree, const Array& waypoints, float limit, bool world) {

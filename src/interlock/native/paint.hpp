@@ -10,7 +10,7 @@ namespace interlock {
 
 struct Cover {
   u64 inside;    // children that are wholly in the volume
-  u64 touching;  // children that may overlap it
+  u64 touching;  // children that may overlap it; a clearing that reaches none is not made
 };
 
 enum class Paint {
@@ -34,8 +34,9 @@ bool paint(Node<L>& node, Index corner, Volume& volume) {
   for (int i : Bits{(cover.touching | cover.inside) & open & ~whole}) {
     const Index at = child_corner(corner, L, i);
     if constexpr (L == 2) {
-      const Cover cells = volume.template cover<1>(at);
+      const Cover cells = cover.inside >> i & 1 ? Cover{kAll, kAll} : volume.template cover<1>(at);
       const u64 before = node.child[i];
+      if (kClears && !(before & cells.touching)) continue;
       node.child[i] = kClears ? before & ~cells.inside : before | cells.touching;
       const bool occupies = kPaint == Paint::kOccupy && cells.touching;
       node.surface |= u64{occupies} << i;

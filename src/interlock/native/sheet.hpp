@@ -13,7 +13,7 @@ constexpr float kDepthUnit = 0.000125f;
 constexpr float kMaxDepth = 7.5f;   // with room for a top node's extent in 16 bits
 constexpr float kMinDepth = 0.03f;  // nearer than this, a cell covers too much of the image
 constexpr u16 kFar = 0xffff;
-inline float tune[16] = {4.5f, 1.2f, 0.4f, 0.5f, 1.f, 1.f, 1.f};
+inline float tune[16] = {4.5f, 1.0f, 0.4f, 0.5f, 1.f, 0.5f, 1.f, 0.6f, 5.f};
 
 struct Camera {
   float fx, fy, cx, cy;
@@ -25,6 +25,7 @@ struct Camera {
 
   Point ray(float u, float v) const { return {(u - cx) / fx, (v - cy) / fy, 1}; }
   float pixel_angle() const { return 1 / min(fx, fy); }
+  float sigma(float depth) const { return noise * depth * depth; }
   // How far from where it seems a point at this range may be.
   float doubt(float range) const { return position_error + angle_error * range; }
 };
@@ -49,6 +50,11 @@ class Image {
   std::vector<T> pixels_;
 };
 
+template <bool kGreatest>
+inline Shorts pick(Shorts a, Shorts b) {
+  return kGreatest ? max(a, b) : min(a, b);
+}
+
 class Sheet {
  public:
   static constexpr int kLevels = 12, kRadii = 7;
@@ -60,7 +66,6 @@ class Sheet {
     images_[0][0][0].reset(width, height, outside);
     return images_[0][0][0];
   }
-  u16 outside() const { return outside_; }
 
   // The least or greatest depth within `radius` pixels, of pixels 2^level wide. Made on first use.
   template <bool kGreatest>
@@ -77,11 +82,6 @@ class Sheet {
   }
 
  private:
-  template <bool kGreatest>
-  static Shorts pick(Shorts a, Shorts b) {
-    return kGreatest ? max(a, b) : min(a, b);
-  }
-
   template <bool kGreatest>
   void widen(const Image<u16>& in, Image<u16>& out) const {
     out.reset(in.width, in.height, outside_);
@@ -116,12 +116,17 @@ class Sheet {
   u16 outside_ = 0;
 };
 
+// Where the robot can go. Only it is worth the finest cells; beyond it only a payload can reach.
+struct Reach {
+  Point centre;
+  float robot, payload;  // radii
+};
+
 // The space before a sheet, shrunk by the camera's pose error; or all the rest of its view.
-// Only the part within a ball is covered, since the robot cannot reach beyond it.
 template <bool kBefore>
 class SheetVolume {
  public:
-  SheetVolume(Sheet& sheet, const Camera& camera, BallVolume reach)
+  SheetVolume(Sheet& sheet, const Camera& camera, Reach reach)
       : sheet_(sheet), camera_(camera), reach_(reach) {
     const Point a = camera.ray(-0.5f, -0.5f);
     const Point b = camera.ray(float(camera.width) - 0.5f, float(camera.height) - 0.5f);
@@ -129,73 +134,82 @@ class SheetVolume {
     for (Point& side : sides_) side = camera.pose.turn(side);
   }
 
-  Box bounds() const { return reach_.bounds(); }
+  Box bounds() const { return BallVolume{reach_.centre, reach_.payload}.bounds(); }
 
   template <int L>
   Cover cover(Index corner) {
-    const Point centre = camera_.pose.to_local(centre_of(corner, L));
+    const Point middle = centre_of(corner, L), centre = camera_.pose.to_local(middle);
     if constexpr (L == 1) {
-      const u64 before = cells_.usable ? look(cells_, centre).wholly_before : 0;
-      return kBefore ? Cover{before, 0} : Cover{0, cells_.usable ? ~before : 0};
+      return cover_cells(centre);
     } else {
-      u64 seen = L == kTop ? reach_.cover<L>(corner).touching : kAll;
-      const Point from = centre_of(corner, L) - camera_.pose.origin;
+      u64 seen = kAll;
+      if (L == kTop) seen = BallVolume{reach_.centre, reach_.payload}.cover<L>(corner).touching;
+
       for (Point n : sides_) {
-        const float limit = 0.5f * cube_reach(n) - dot(n, from) / child_size(L);
+        const float limit =
+            0.5f * cube_reach(n) - dot(n, middle - camera_.pose.origin) / child_size(L);
         if (limit < 1.5f * cube_reach(n)) seen &= children_below(n, limit);
       }
       if (!seen) return {};
-      if (L == 2) aim(cells_, centre, child_size(1), 2 * kCorner * child_size(2));
       Aim children;
-      aim(children, centre, child_size(L), kCorner * child_size(L));
-      if (!children.usable) return {0, seen};
-      const Sorted sorted = look<true>(children, centre);
-      const u64 in = kBefore ? sorted.wholly_before : sorted.wholly_behind;
-      const u64 out = kBefore ? sorted.wholly_behind : sorted.wholly_before;
-      return {in & seen, ~out & seen};
+      if (!aim(children, centre, L)) return {0, L > 2 ? seen : 0};
+      const Cover sorted = sort(children, centre);
+      const u64 inside = seen & (kBefore ? sorted.inside : ~sorted.touching);
+      const u64 touching = seen & (kBefore ? sorted.touching : ~sorted.inside);
+      if (L > 2 || !(touching & ~inside)) return {inside, touching};
+      const Point out = middle - reach_.centre;
+      const bool fine = dot(out, out) < reach_.robot * reach_.robot &&
+                        camera_.sigma(centre.z) < kCoarseNoise && aim(cells_, centre, 1);
+      return {fine || kBefore ? inside : touching, fine ? touching : 0};
     }
   }
 
  private:
-  static constexpr float kCorner = 2.6f;  // from a node's centre to its last child's, in children
+  static constexpr float kCoarseNoise = 0.008f;  // m; past this the finest cells add nothing
 
   // Where a node's children fall in the image, relative to its centre: a linear projection, with
   // a footprint that covers a child, the pose error and what linearity gets wrong.
   struct Aim {
     alignas(64) u16 du[64], dv[64], dz[64];  // 1/256 pixel, and depth units; they wrap
-    float scale, depth;                      // pixels of this level per pixel; footprint in metres
-    int level, radius;
-    u16 fraction;  // of a pixel, that the footprint has beyond `radius`
-    const Image<u16>* least;
-    bool usable;
+    int level;
+    float scale;              // pixels of that level in one of the camera's
+    int footprint, spread;    // 1/256 pixel: with the errors, and of a child's cells alone
+    float extent, doubt;      // m of depth: half a child, and the pose error
+    float gain;               // m; clearing less than this is only following the noise
+    const Image<u16>* least;  // widened by whole pixels of the footprint
+    u16 fraction;             // and the rest of it
   };
 
-  // `stray` bounds how far from `centre` the aim is used.
-  void aim(Aim& out, Point centre, float size, float stray) {
+  // Cells are aimed once for all the children of their level-2 node, whose centre is given.
+  bool aim(Aim& out, Point centre, int level) {
     const Pose<float>& pose = camera_.pose;
+    const float size = child_size(level), stray = 2.6f * (level == 1 ? 5 * size : size);
     const float doubt = camera_.doubt(norm(centre) + stray);
     const float nearest = centre.z - stray - size - doubt;
-    out.usable = nearest > max(kMinDepth, stray) && centre.z < kMaxDepth;
-    if (!out.usable) return;
-    const float x = centre.x / centre.z, y = centre.y / centre.z, slant = sqrt(x * x + y * y);
-    const Point u = (pose.x - pose.z * x) * (camera_.fx * size / centre.z);
-    const Point v = (pose.y - pose.z * y) * (camera_.fy * size / centre.z);
-    const float edge = max(cube_reach(u), cube_reach(v)), bend = stray * (1 + slant) / nearest;
+    if (!(nearest > max(kMinDepth, stray) && centre.z < kMaxDepth)) return false;
+    const float inverse = 1 / centre.z, x = centre.x * inverse, y = centre.y * inverse;
+    const Point u = (pose.x - pose.z * x) * (camera_.fx * size * inverse);
+    const Point v = (pose.y - pose.z * y) * (camera_.fy * size * inverse);
+    const float slant = sqrt(x * x + y * y), bend = stray * (1 + slant) / nearest;
+    const float edge = max(cube_reach(u), cube_reach(v)), focal = max(camera_.fx, camera_.fy);
+    // Along the image's axes, though not its diagonals, the sheet has half a pixel to spare.
+    const float diagonal = max(cube_reach(u + v), cube_reach(u - v));
+    const float own = level == 1 ? max(diagonal / 4, edge / 2 - 0.5f) : edge / 2;
     const float footprint =
-        edge * (0.5f * tune[5] + 2 * bend) +
-        max(camera_.fx, camera_.fy) * doubt * (1 + bend) * sqrt(1 + slant * slant) / nearest;
+        own + 2 * edge * bend + focal * doubt * (1 + bend) * sqrt(1 + slant * slant) / nearest;
     out.level = 0, out.scale = 1;
-    while (1.5f * edge * out.scale > 2.95f || footprint * out.scale > Sheet::kRadii - 1.01f)
+    while (edge * out.scale > 1.96f || footprint * out.scale > Sheet::kRadii - 1.01f)
       ++out.level, out.scale /= 2;
-    out.usable = out.level < Sheet::kLevels;
-    if (!out.usable) return;
-    const int steps = int(footprint * out.scale * 256) + 2;  // 2 covers rounding of positions
-    out.radius = (steps + 127) / 256;
-    out.fraction = u16(max(steps - 256 * out.radius, 0));
+    if (out.level >= Sheet::kLevels) return false;
+    out.footprint = int(footprint * out.scale * 256) + 2;  // 2 covers the rounding of positions
+    out.spread = int(edge * out.scale * (0.375f * 256));
+    const int radius = (out.footprint + 127) / 256;
+    out.least = &sheet_.image<false>(out.level, radius);
+    out.fraction = u16(max(out.footprint - 256 * radius, 0));
+    out.extent = 0.5f * size * cube_reach(pose.z);
     // A turn of the camera moves a point across its ray, so it changes depth only off the axis.
-    out.depth =
-        0.5f * tune[6] * size * cube_reach(pose.z) + camera_.doubt(slant * centre.z + stray);
-    out.least = &sheet_.image<false>(out.level, out.radius);
+    out.doubt = camera_.doubt(slant * centre.z + stray);
+    out.gain = kBefore ? tune[7] * camera_.sigma(centre.z) : 0;
 #pragma GCC unroll 4
     for (int i = 0; i < 64; i += kLanes) {
       const Vec<Floats> at = child_offsets(i);
@@ -203,68 +217,90 @@ class SheetVolume {
       store(out.dv + i, to_shorts(dot(at, v * (256 * out.scale))));
       store(out.dz + i, to_shorts(dot(at, pose.z * (size / kDepthUnit))));
     }
+    return true;
   }
 
-  struct Sorted {
-    u64 wholly_before, wholly_behind;
+  // The patch of pixels that holds a node's children, and where in it the node's centre is.
+  struct Window {
+    int left, top;
+    u16 u, v;
+
+    Window(const Camera& camera, const Aim& aim, Point centre) {
+      const auto place = [&](float pixel, int size) {
+        return int(min(max((pixel + 0.5f) * aim.scale + 4.5f, 0.f), float(size + 8)) * 256);
+      };
+      const float inverse = 1 / centre.z;
+      const int x = place(camera.fx * centre.x * inverse + camera.cx, aim.least->width);
+      const int y = place(camera.fy * centre.y * inverse + camera.cy, aim.least->height);
+      left = (x >> 8) - 8, top = (y >> 8) - 8;
+      u = u16((x & 255) + 896), v = u16((y & 255) + 896);
+    }
+
+    Patch patch(const Image<u16>& image) const { return {image.row(top) + left, image.stride}; }
+
+    // The least or greatest depth within `fraction` of a pixel of children `i` onwards.
+    template <bool kGreatest>
+    Shorts depth(const Patch& patch, const Aim& aim, int i, u16 fraction) const {
+      const Shorts x = load<Shorts>(aim.du + i) + u, y = load<Shorts>(aim.dv + i) + v;
+      const Shorts x0 = (x - fraction) >> 8, x1 = (x + fraction) >> 8;
+      const Shorts y0 = (y - fraction) >> 8 << 3, y1 = (y + fraction) >> 8 << 3;
+      return pick<kGreatest>(pick<kGreatest>(patch.pick(y0 + x0), patch.pick(y0 + x1)),
+                             pick<kGreatest>(patch.pick(y1 + x0), patch.pick(y1 + x1)));
+    }
   };
 
-  template <bool kBoth = false>
-  Sorted look(const Aim& aim, Point centre) {
-    const float inverse = 1 / centre.z;
-    const float u = (camera_.fx * centre.x * inverse + camera_.cx + 0.5f) * aim.scale - 3.5f;
-    const float v = (camera_.fy * centre.y * inverse + camera_.cy + 0.5f) * aim.scale - 3.5f;
-    const Image<u16>& least = *aim.least;
-    // Out of the image, nothing is sorted: a larger child may still reach into it.
-    if (!(u >= -8 && u < float(least.width) && v >= -8 && v < float(least.height)))
-      return {kBoth || kBefore ? 0 : kAll, 0};
-    const int fine_u = int((u + 8) * 256), fine_v = int((v + 8) * 256);
-    const int left = (fine_u >> 8) - 8, top = (fine_v >> 8) - 8;
-    const u16 u0 = u16((fine_u & 255) + 896), v0 = u16((fine_v & 255) + 896);
-    const u16 far = u16((centre.z + aim.depth) / kDepthUnit + 2);
-    const Patch patch(least.row(top) + left, least.stride);
-    Sorted sorted{};
+  static u16 units(float depth) { return u16(depth * (1 / kDepthUnit) + 2); }
+
+  Cover cover_cells(Point centre) const {
+    const Window window(camera_, cells_, centre);
+    const Patch patch = window.patch(*cells_.least);
+    const u16 far = units(centre.z + cells_.extent * tune[6] + cells_.doubt),
+              gain = u16(cells_.gain / kDepthUnit);
+    u64 before = 0, well_before = 0;
 #pragma GCC unroll 2
     for (int i = 0; i < 64; i += 2 * kLanes) {
-      const Shorts x = load<Shorts>(aim.du + i) + u0, y = load<Shorts>(aim.dv + i) + v0;
-      const Shorts x0 = (x - aim.fraction) >> 8, x1 = (x + aim.fraction) >> 8;
-      const Shorts y0 = (y - aim.fraction) >> 8 << 3, y1 = (y + aim.fraction) >> 8 << 3;
-      const Shorts depth = min(min(patch.pick(y0 + x0), patch.pick(y0 + x1)),
-                               min(patch.pick(y1 + x0), patch.pick(y1 + x1)));
-      sorted.wholly_before |= below(load<Shorts>(aim.dz + i) + far, depth) << i;
+      const Shorts depth = window.template depth<false>(patch, cells_, i, cells_.fraction);
+      const Shorts z = load<Shorts>(cells_.dz + i) + far;
+      before |= below(z, depth) << i;
+      well_before |= below(z + gain, depth) << i;
     }
-    if (kBoth && sorted.wholly_before != kAll) {
-      const int radius = min(aim.radius + (aim.fraction > 0), Sheet::kRadii - 1);
-      const Image<u16>& greatest = sheet_.image<true>(aim.level, radius);
-      const Patch patch(greatest.row(top) + left, greatest.stride);
-      const u16 near = u16(max(centre.z - aim.depth, 0.f) / kDepthUnit);
-#pragma GCC unroll 2
-      for (int i = 0; i < 64; i += 2 * kLanes) {
-        const Shorts x = load<Shorts>(aim.du + i) + u0, y = load<Shorts>(aim.dv + i) + v0;
-        const Shorts depth = patch.pick((y >> 8 << 3) + (x >> 8));
-        sorted.wholly_behind |= below(depth, load<Shorts>(aim.dz + i) + near) << i;
-      }
-    }
-    if (kBoth) trim(sorted, aim, u0, v0, left, top);
-    return sorted;
+    return kBefore ? Cover{before, well_before} : Cover{0, ~before};
   }
 
-  // Widening stops at the image's edge, so a child centred beyond it cannot be sorted.
-  void trim(Sorted& sorted, const Aim& aim, u16 u0, u16 v0, int left, int top) const {
+  // The children that are wholly before the sheet, and those of which some cell may be. Only the
+  // first must be certain: a mistake in the second clears less, or hides more.
+  Cover sort(const Aim& aim, Point centre) {
+    const Window window(camera_, aim, centre);
+    const int radius = (aim.spread + 127) / 256;
+    const Patch least = window.patch(*aim.least);
+    const Patch greatest = window.patch(sheet_.image<true>(aim.level, radius));
+    const u16 far = units(centre.z + aim.extent + aim.doubt),
+              fraction = u16(max(aim.spread - 256 * radius, 0));
+    const u16 near = units(centre.z - aim.extent + aim.doubt + aim.gain + kCell);
     const int width = aim.least->width, height = aim.least->height;
-    if (left >= 0 && top >= 0 && left + 8 <= width && top + 8 <= height) return;
-    u64 inside = 0;
+    const bool whole =
+        window.left >= 0 && window.top >= 0 && window.left + 8 <= width && window.top + 8 <= height;
+    Cover sorted{};
+#pragma GCC unroll 2
     for (int i = 0; i < 64; i += 2 * kLanes) {
-      const Shorts x = ((load<Shorts>(aim.du + i) + u0) >> 8) + u16(left);
-      const Shorts y = ((load<Shorts>(aim.dv + i) + v0) >> 8) + u16(top);
-      inside |= (below(x, Shorts{} + u16(width)) & below(y, Shorts{} + u16(height))) << i;
+      const Shorts dz = load<Shorts>(aim.dz + i);
+      u64 wholly = below(dz + far, window.template depth<false>(least, aim, i, aim.fraction));
+      u64 partly = below(dz + near, window.template depth<true>(greatest, aim, i, fraction));
+      if (!whole) {
+        // Widening stops at the image's edge, so a child centred beyond it cannot be sorted.
+        const Shorts x = ((load<Shorts>(aim.du + i) + window.u) >> 8) + u16(window.left);
+        const Shorts y = ((load<Shorts>(aim.dv + i) + window.v) >> 8) + u16(window.top);
+        const u64 out = below(Shorts{} + u16(width - 1), x) | below(Shorts{} + u16(height - 1), y);
+        wholly &= ~out, partly |= out;
+      }
+      sorted.inside |= wholly << i, sorted.touching |= (wholly | partly) << i;
     }
-    sorted.wholly_before &= inside, sorted.wholly_behind &= inside;
+    return sorted;
   }
 
   Sheet& sheet_;
   const Camera& camera_;
-  BallVolume reach_;
+  Reach reach_;
   std::array<Point, 4> sides_;
   Aim cells_;
 };

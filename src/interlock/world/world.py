@@ -49,14 +49,14 @@ class World:
         self.robot = robot
         self.base = np.eye(4) if base is None else rigid(base, "base")
         self.skeleton = robot.skeleton if base is None else Skeleton(robot, self.base)
-        centre, radius = self.skeleton.reach()
-        radius = radius + BEYOND_REACH if reach is None else reach
+        centre, own = self.skeleton.reach()
+        radius = own + BEYOND_REACH if reach is None else reach
         if not 0 < radius <= 25 or np.abs(centre).max() > 200:
             raise InputError(
                 f"a world reaches at most 25 m from a robot within 200 m of its origin, "
                 f"not {radius:.0f} m from {centre.round().tolist()}; are the lengths in metres?"
             )
-        self._ball = tuple(centre.tolist()), radius
+        self._reach = (*centre.tolist(), own, radius)
         self.bounds = centre - radius, centre + radius
         self.tree = _native.Tree(cells_touching(*self.bounds))
         self.margin = 0.0
@@ -123,13 +123,13 @@ class World:
         image, pose, q = depth_image(depth), rigid(pose, "pose"), self._configuration(q)
         if not 0 <= blur <= 1:
             raise InputError(f"blur must be from 0 to 1 m, not {blur}")
-        distance = float(np.linalg.norm(pose[:3, 3] - self._ball[0]))
+        distance = float(np.linalg.norm(pose[:3, 3] - self._reach[:3]))
         self.margin = max(self.margin, camera.margin(min(max(distance, 0.5), 3.0)))
         lens = camera.fx, camera.fy, camera.cx, camera.cy
         errors = camera.noise, camera.position_error, camera.angle_error
         robot = self.skeleton.chain, q[None], self.hulls, len(self.robot.parts)
         finds = self._integrator.integrate(
-            self.tree, image, (*lens, *errors), pose, *robot, self.margin, SKIN, blur, *self._ball
+            self.tree, image, (*lens, *errors), pose, *robot, self.margin, SKIN, blur, self._reach
         )
         if stamp is not None:
             self._restore_newer(stamp, finds)
@@ -221,7 +221,7 @@ class World:
         self._finds = deque(f for f in self._finds if abs(f[0] - stamp) < _LATEST_FRAME)
         for newer_stamp, newer in self._finds:
             if newer_stamp > stamp:
-                self._integrator.apply(self.tree, newer, *self._ball)
+                self._integrator.apply(self.tree, newer, self._reach)
         if finds:
             self._finds.append((stamp, finds))
 
