@@ -1,5 +1,6 @@
 """Reading users' files, and finding the ones that ship with Interlock."""
 
+import os
 from pathlib import Path
 
 from interlock.errors import InputError
@@ -17,6 +18,11 @@ def read_limited(path: Path, limit: int) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
+def expanded(path: str | Path) -> Path:
+    """Expand a leading ~. Path.expanduser would raise on a file that is named `~draft`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def shipped(folder: str) -> dict[str, Path]:
     """The YAML files in the shipped folder `robots` or `scenes`, by name."""
     found = (Path(__file__).parent / "shipped" / folder).glob("*.yaml")
@@ -28,7 +34,7 @@ def find(name_or_path: str | Path, folder: str, relative_to: Path = Path()) -> P
     choices = shipped(folder)
     if isinstance(name_or_path, str) and name_or_path in choices:
         return choices[name_or_path]
-    path = relative_to / Path(name_or_path).expanduser()
+    path = relative_to / expanded(name_or_path)
     try:
         if path.is_file():
             return path.absolute()

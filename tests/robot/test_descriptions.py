@@ -66,6 +66,16 @@ def test_a_mistake_in_a_urdf_is_named(tmp_path, element, message):
     assert "\n" not in str(caught.value)
 
 
+def test_xml_that_ros_accepts_loses_no_geometry(tmp_path):
+    ball = "<collision><geometry><sphere radius='0.1'/></geometry></collision>"
+    links = f'{link("a")}<link name="b">&ball;</link>{joint("ab", "a", "b")}'
+    (tmp_path / "arm.urdf").write_text(
+        f'\n<?xml version="1.0"?><!DOCTYPE robot [<!ENTITY ball "{ball}">]>'
+        f'<robot name="r" xmlns="http://example.org">{links}<gazebo><sensor:camera/></gazebo></robot>'
+    )
+    assert len(pieces_of(load_robot(tmp_path / "arm.urdf"), "b")) == 1
+
+
 def test_too_many_links_are_refused(tmp_path):
     with pytest.raises(InputError, match="501 links, and the limit is 500"):
         load_robot(urdf(tmp_path, *(link(f"l{n}", "") for n in range(501))))
@@ -113,8 +123,9 @@ MJCF = """<mujoco model="m">
 
 def test_mjcf_has_mujocos_kinematics_and_covers_its_geoms(tmp_path):
     trimesh.creation.box(bounds=[(0, 0, 0), (0.02, 0.03, 0.04)]).export(tmp_path / "brick.stl")
-    (tmp_path / "m.xml").write_text(MJCF)
-    robot = load_robot(tmp_path / "m.xml")
+    for name in ("m.xml", "m.mjcf"):
+        (tmp_path / name).write_text(MJCF)
+        robot = load_robot(tmp_path / name)
     assert robot.joint_names == ("one", "two", "three")
     np.testing.assert_allclose(robot.home, [0.4, 0.05, 1])
     np.testing.assert_allclose(robot.upper, [np.pi / 2, 0.1, np.inf])

@@ -64,6 +64,14 @@ def test_an_obj_keeps_the_faces_of_every_material(tmp_path):
     np.testing.assert_allclose(extents(tip(tmp_path, '<mesh filename="m.obj"/>')), 0.1, atol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["stl", "stl_ascii"])
+def test_an_stl_may_be_padded_and_a_binary_one_may_start_with_solid(tmp_path, kind):
+    content = trimesh.creation.box(BRICK).export(file_type=kind)
+    content = b"solid" + content[5:] if kind == "stl" else content.upper().encode()
+    (tmp_path / "m.stl").write_bytes(content + b"\r\n\0")
+    np.testing.assert_allclose(extents(tip(tmp_path, '<mesh filename="m.stl"/>')), BRICK, 1e-6)
+
+
 def test_a_flat_mesh_is_a_part(tmp_path):
     trimesh.Trimesh([(0, 0, 0), (0.1, 0, 0), (0, 0.1, 0)], [(0, 1, 2)]).export(tmp_path / "m.stl")
     assert outside(np.array([[0.02, 0.02, 0]]), tip(tmp_path, '<mesh filename="m.stl"/>')) < 0

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 
 from interlock.arrays import Array
 from interlock.config.reading import Section
+from interlock.files import expanded
 from interlock.robot import transforms
 from interlock.robot.description import Shape, ShapeKind, as_rows
 from interlock.robot.solids import LINK_PIECES, convex_pieces
@@ -39,7 +40,7 @@ def folder_of(info: ValidationInfo) -> Path:
 def _located(name: str, info: ValidationInfo) -> str:
     if "://" in name:
         return name
-    return str(folder_of(info) / Path(name.replace("\\", "/")).expanduser())
+    return str(folder_of(info) / expanded(name.replace("\\", "/")))
 
 
 def _each_axis(value: Any) -> Any:

@@ -40,7 +40,7 @@ def build(assembly: Assembly) -> Robot:
     for body in bodies:
         places = np.vstack([np.array(body.origin)[:3, 3], *assembly.pieces[body.name]])
         if (size := np.abs(places).max()) > MAX_SIZE:
-            raise InputError(f"link {body.name!r} reaches {size:.0f} m; is it in millimetres?")
+            raise InputError(f"link {body.name!r} reaches {size:.3g} m; is it in millimetres?")
     order = {body.name: index for index, body in enumerate(bodies)}
     links = tuple(_link(body, order, joints, names, settings) for body in bodies)
     limits = np.array([_limits(joints[name], settings[name]) for name in names])

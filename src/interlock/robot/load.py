@@ -12,10 +12,11 @@ from interlock.robot.addresses import Finder
 from interlock.robot.assembly import Assembly
 from interlock.robot.build import build
 from interlock.robot.description import Description, check_links
+from interlock.robot.markup import parse_plain
 from interlock.robot.model import Robot
 from interlock.robot.pairs import with_pairs
 from interlock.robot.solids import convex_pieces
-from interlock.robot.urdf import parse_xml, read_srdf, read_urdf
+from interlock.robot.urdf import read_srdf, read_urdf
 
 MAX_DESCRIPTION_BYTES = 16_000_000
 MAX_MOUNT_DEPTH = 4
@@ -69,16 +70,16 @@ def _described(path: Path, file: RobotFile) -> Assembly:
 
 
 def _parse(path: Path, content: bytes, file: RobotFile, finder: Finder) -> Description:
-    root = parse_xml(content)
+    root = parse_plain(content)
     if path.suffix == ".xacro" or _has_xacro(root):
         from interlock.robot.xacro import expand
 
         content = expand(path, file.xacro_args, finder)
-        root = parse_xml(content)
+        root = parse_plain(content)
     if root.tag == "mujoco":
         from interlock.robot.mjcf import read_mjcf
 
-        return read_mjcf(path)
+        return read_mjcf(path, content)
     if root.tag != "robot":
         raise InputError(
             f"starts with <{root.tag}>; valid choices: <robot> (URDF), <mujoco> (MJCF)"
@@ -88,7 +89,7 @@ def _parse(path: Path, content: bytes, file: RobotFile, finder: Finder) -> Descr
 
 def _has_xacro(root: Any) -> bool:
     """By its elements: an expanded URDF often keeps the namespace."""
-    return any(element.prefix == "xacro" for element in root.iter("{*}*"))
+    return any(e.prefix == "xacro" or e.tag.startswith("xacro:") for e in root.iter("{*}*"))
 
 
 def _read(path: Path) -> bytes:

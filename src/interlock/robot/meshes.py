@@ -6,8 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import trimesh
+from lxml import etree
 
 from interlock.errors import InputError
+from interlock.robot.hulls import solid_hull
+from interlock.robot.markup import parse_xml
 
 MAX_TRIANGLES = 2_000_000
 
@@ -19,6 +22,8 @@ def read_mesh(path: Path, content: bytes) -> trimesh.Trimesh:
         _check_whole(kind, content)
         if kind == "dae":
             return _collada(content)
+        if kind == "stl":
+            content = _whole_stl(content)
         resolver = trimesh.resolvers.FilePathResolver(str(path))
         scene = trimesh.load_scene(
             BytesIO(content), kind, resolver=resolver, process=False, skip_materials=True
@@ -28,6 +33,8 @@ def read_mesh(path: Path, content: bytes) -> trimesh.Trimesh:
         mesh: trimesh.Trimesh = scene.to_mesh()
         if kind == "obj":
             _check_obj(content, mesh)
+    except InputError:
+        raise
     except Exception as error:  # Each format's parser fails in its own way.
         problem = " ".join(str(error).split())[:120] or type(error).__name__
         raise InputError(f"is damaged or cut short ({problem})") from None
@@ -47,13 +54,20 @@ def checked_mesh(vertices: np.ndarray, faces: np.ndarray) -> trimesh.Trimesh:
     return mesh
 
 
+def _whole_stl(content: bytes) -> bytes:
+    """The file without the padding that some exporters add. trimesh would accept a cut one."""
+    size = 84 + 50 * int.from_bytes(content[80:84], "little")
+    if size <= len(content):
+        return content[:size]
+    tail = content[-1000:].lower()
+    if tail.rfind(b"endsolid") <= tail.rfind(b"endfacet"):
+        raise ValueError("neither a whole binary STL nor one that ends in endsolid")
+    return content
+
+
 def _check_whole(kind: str, content: bytes) -> None:
-    """trimesh returns the first part of a cut STL, OFF or PLY without complaint."""
-    if kind == "stl":
-        binary = len(content) == 84 + 50 * int.from_bytes(content[80:84], "little")
-        if not binary and b"endsolid" not in content.rstrip().rpartition(b"\n")[2].lower():
-            raise ValueError("neither a whole binary STL nor one that ends in endsolid")
-    elif kind == "off":
+    """trimesh returns the first part of a cut OFF or PLY without complaint."""
+    if kind == "off":
         lines = [words for line in content.splitlines() if (words := line.split(b"#")[0].split())]
         counts = lines[0][1:] or lines.pop(1)
         if len(lines) <= int(counts[0]) + int(counts[1]):
@@ -71,10 +85,11 @@ def _check_obj(content: bytes, mesh: trimesh.Trimesh) -> None:
     lines = re.findall(rb"^[ \t]*([vf])[ \t]+([^#\r\n]*)", content, re.MULTILINE)
     if not lines or lines[-1][0] == b"v":
         raise ValueError("it ends before its faces")
-    if not trimesh.Trimesh(mesh.vertices, mesh.faces).is_watertight:
+    if not checked_mesh(mesh.vertices, mesh.faces).is_watertight:
         given = np.array([line.split()[:3] for tag, line in lines if tag == b"v"], dtype=float)
-        lost = len(np.unique(given, axis=0)) > len(np.unique(mesh.triangles.reshape(-1, 3), axis=0))
-        if lost or (len(mesh.faces) > 2 and not content[-1:].isspace()):
+        lost = solid_hull(given).volume > 1.001 * solid_hull(mesh.triangles.reshape(-1, 3)).volume
+        # Exporters end every line. Only a small file may have been typed.
+        if lost or (len(mesh.faces) > 50 and not content[-1:].isspace()):
             raise ValueError("its surface is left open")
 
 
@@ -85,16 +100,14 @@ def _collada(content: bytes) -> trimesh.Trimesh:
     """
     import collada
 
-    from interlock.robot.urdf import parse_xml, to_bytes
-
-    root = parse_xml(content, keep_namespace=True)
+    root = parse_xml(content, long_text=True)
     for name in ("images", "effects", "materials", "lights", "cameras"):
         for element in root.findall(f"{{*}}library_{name}"):
             root.remove(element)
     for tag in ("bind_material", "instance_light", "instance_camera"):
         for element in list(root.iter(f"{{*}}{tag}")):
             element.getparent().remove(element)
-    document = collada.Collada(BytesIO(to_bytes(root)))
+    document = collada.Collada(BytesIO(etree.tostring(root)))
     triangles = [np.empty((0, 3, 3))]
     for geometry in (document.scene or document.scenes[0]).objects("geometry"):
         for primitive in geometry.primitives():

@@ -25,11 +25,11 @@ _JOINTS = {
 _GEOM = mujoco.mjtGeom
 
 
-def read_mjcf(path: Path) -> Description:
+def read_mjcf(path: Path, content: bytes) -> Description:
     try:
-        model = mujoco.MjSpec.from_file(str(path)).compile()
+        model = _spec(path, content).compile()
     except ValueError as error:
-        raise InputError(_with_link(path, " ".join(str(error).split()))) from None
+        raise InputError(_with_link(path, content, " ".join(str(error).split()))) from None
     names = [model.body(index).name or f"body_{index}" for index in range(model.nbody)]
     bodies: list[Body] = []
     for index, name in enumerate(names):
@@ -40,10 +40,19 @@ def read_mjcf(path: Path) -> Description:
     return Description(model.names.split(b"\0")[0].decode(), tuple(bodies), tuple(excluded))
 
 
-def _with_link(path: Path, problem: str) -> str:
+def _spec(path: Path, content: bytes) -> Any:
+    if path.suffix == ".xml":
+        return mujoco.MjSpec.from_file(str(path))
+    # MuJoCo picks its reader by the file's suffix.
+    spec = mujoco.MjSpec.from_string(content.decode())
+    spec.modelfiledir = f"{path.parent}/"
+    return spec
+
+
+def _with_link(path: Path, content: bytes, problem: str) -> str:
     """MuJoCo's errors name a mesh's file, so look up the body that uses it."""
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
+        spec = _spec(path, content)
     except ValueError:
         return problem
     blamed = [mesh for mesh in spec.meshes if mesh.file and Path(mesh.file).name in problem]

@@ -24,6 +24,7 @@ from interlock.robot.description import (
     as_rows,
     check_links,
 )
+from interlock.robot.markup import parse_plain
 from interlock.robot.model import JointKind
 
 JOINT_KINDS = {
@@ -35,33 +36,13 @@ JOINT_KINDS = {
 _DESCRIPTION = TypeAdapter(Description)
 
 
-def parse_xml(content: bytes, keep_namespace: bool = False) -> Any:
-    """Return the root element. yourdfpy alone would repair a broken file, and lose links."""
-    parser = etree.XMLParser(
-        remove_comments=True, remove_pis=True, resolve_entities=False, huge_tree=keep_namespace
-    )
-    try:
-        root = etree.fromstring(content.lstrip(), parser)
-    except etree.XMLSyntaxError as error:
-        raise InputError(f"not valid XML: {' '.join(error.msg.split())}") from None
-    # Some exporters put every element in a default namespace.
-    if (default := root.nsmap.get(None)) and not keep_namespace:
-        for element in root.iter(f"{{{default}}}*"):
-            element.tag = etree.QName(element).localname
-    return root
-
-
-def to_bytes(root: Any) -> bytes:
-    return bytes(etree.tostring(root))
-
-
 def read_urdf(content: bytes) -> Description:
-    return cached("urdf", [content], _DESCRIPTION, lambda: _describe(parse_xml(content)))
+    return cached("urdf", [content], _DESCRIPTION, lambda: _describe(parse_plain(content)))
 
 
 def read_srdf(content: bytes) -> list[tuple[str, str]]:
     """The pairs of links whose collisions an SRDF disables."""
-    root = parse_xml(content)
+    root = parse_plain(content)
     pairs = root.iterfind("disable_collisions")
     return [(pair.get("link1", ""), pair.get("link2", "")) for pair in pairs]
 
@@ -158,7 +139,7 @@ def _shapes(solid: Any) -> list[Shape]:
 
 
 def _shape(element: Any, origin: Any) -> Shape:
-    tag = etree.QName(element).localname
+    tag = element.tag.rpartition("}")[2].rpartition(":")[2]
     choose("geometry", tag, ("box", "cylinder", "sphere", "capsule", "mesh"))
     # yourdfpy has no capsule, whose attributes are a cylinder's.
     element.tag = "cylinder" if tag == "capsule" else tag
