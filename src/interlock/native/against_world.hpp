@@ -106,7 +106,9 @@ u32 against_world(const Tree& tree, const Hull& hull, const MovingHull& moving, 
   u32 hits = 0;
   Tree::each_top(bounds, [&](Index corner) {
     const Node<kTop>& top = tree.read<kTop>(corner);
-    for (int i : Bits{(filter.surfaces ? top.surface : top.any) & bounds.children(corner, kTop)}) {
+    const u64 near = bounds.children(corner, kTop);
+    tree.note_read(corner, near);
+    for (int i : Bits{(filter.surfaces ? top.surface : top.any) & near}) {
       const Index at = child_corner(corner, kTop, i);
       const Vec<Floats> to = centre_of(at, kTop - 1) - pose.origin;
       for (int l : Bits{lanes & within(to, along_world) & within(pose.turn_back(to), along_hull)}) {

@@ -7,6 +7,7 @@
 
 #include <span>
 #include <stdexcept>
+#include <utility>
 
 #include "tree.hpp"
 
@@ -31,6 +32,56 @@ inline std::vector<u64> encode(Tree& tree, bool everything) {
     if (!tree.written(corner) || !(everything || tree.write(corner).changed)) return;
     out.insert(out.end(), {u64(corner.x), u64(corner.y), u64(corner.z)});
     encode(tree.write(corner), everything, out);
+  });
+  return out;
+}
+
+// A block with each of its changed 20 mm bricks as all one thing, so that none looks clearer than
+// it is. The bricks' cells stay owed.
+inline void sketch(Node<3>& block, std::vector<u64>& out) {
+  const u64 sent = block.changed;
+  out.insert(out.end(), {sent, sent & block.any, sent & block.surface, 0});
+  for (int i : Bits{sent & block.branches()}) block.child[i]->changed = kAll;
+}
+
+// Counts the neighbours of each block that was read as read too.
+inline void widen_reads(const Tree& tree) {
+  constexpr int kBlock = child_cells(kTop);
+  std::vector<Index> blocks;
+  Tree::each_top(tree.bounds(), [&](Index corner) {
+    for (int i : Bits{tree.ledger(corner).read}) blocks.push_back(child_corner(corner, kTop, i));
+  });
+  for (Index block : blocks) {
+    const Box near{block - all(kBlock), block + all(2 * kBlock)};
+    Tree::each_top(near, [&](Index c) { tree.note_read(c, near.children(c, kTop)); });
+  }
+}
+
+// Like `encode`, but only the changes in and beside the blocks that queries have read since the
+// last call: enough for a copy to give the same answers. With `outline`, the rest are sketched.
+inline std::vector<u64> encode_used(Tree& tree, bool outline) {
+  std::vector<u64> out;
+  widen_reads(tree);
+  Tree::each_top(tree.bounds(), [&](Index corner) {
+    Tree::Ledger& ledger = tree.ledger(corner);
+    const u64 read = std::exchange(ledger.read, 0);
+    if (!(read || outline) || !tree.written(corner)) return;
+    Node<kTop>& top = tree.write(corner);
+    const u64 exact = (ledger.owed | top.changed) & read;
+    ledger.owed = (ledger.owed | top.changed) & ~read;
+    ledger.unsketched = (ledger.unsketched | top.changed) & ~read;
+    const u64 rough = outline ? std::exchange(ledger.unsketched, 0) : 0;
+    top.changed = 0;
+    const u64 sent = exact | rough, follow = sent & top.branches();
+    if (!sent) return;
+    out.insert(out.end(), {u64(corner.x), u64(corner.y), u64(corner.z), sent,
+                           sent & top.any & ~follow, sent & top.surface, follow});
+    for (int i : Bits{follow}) {
+      if (exact >> i & 1)
+        encode(*top.child[i], false, out);
+      else
+        sketch(*top.child[i], out);
+    }
   });
   return out;
 }

@@ -185,8 +185,11 @@ void bind_tree(py::module_& m) {
              ArrayOf<std::uint8_t> out(count);
              std::uint8_t* states = out.mutable_data();
              Working working(tree);
-             for (int i = 0; i < count; ++i)
-               states[i] = std::uint8_t(tree.at(cell_at(point(points.data() + 3 * i))));
+             for (int i = 0; i < count; ++i) {
+               const Index cell = cell_at(point(points.data() + 3 * i));
+               tree.note_read(cell, u64{1} << child_at(cell, kTop));
+               states[i] = std::uint8_t(tree.at(cell));
+             }
              return out;
            })
       .def("corners",
@@ -205,6 +208,11 @@ void bind_tree(py::module_& m) {
       .def("encode",
            [](Tree& tree, bool everything) {
              const std::vector<u64> words = (Working(tree), encode(tree, everything));
+             return ArrayOf<u64>(py::ssize_t(words.size()), words.data());
+           })
+      .def("encode_used",
+           [](Tree& tree, bool outline) {
+             const std::vector<u64> words = (Working(tree), encode_used(tree, outline));
              return ArrayOf<u64>(py::ssize_t(words.size()), words.data());
            })
       .def("decode",

@@ -164,7 +164,8 @@ class Tree {
       : first_(each(cells.lower, [](int v) { return v >> kShift; })),
         size_(each(cells.upper, [](int v) { return ((v - 1) >> kShift) + 1; }) - first_),
         blank_(int(space)),
-        tops_(std::size_t(size_.x) * size_.y * size_.z) {}
+        tops_(std::size_t(size_.x) * size_.y * size_.z),
+        ledgers_(tops_.size()) {}
 
   Box bounds() const { return {first_ * (1 << kShift), (first_ + size_) * (1 << kShift)}; }
   bool holds(Index cell) const { return slot(cell) >= 0; }
@@ -185,6 +186,17 @@ class Tree {
     auto& top = tops_[slot(cell)];
     if (!top) top = std::make_unique<Node<kTop>>(Space(blank_));
     return *top;
+  }
+
+  // Which of a top node's 80 mm children the record of a run needs. See `encode_used`.
+  struct Ledger {
+    u64 read, owed, unsketched;
+  };
+  Ledger& ledger(Index cell) const { return ledgers_[slot(cell)]; }
+
+  // Every query calls this for the space that its answer depends on.
+  void note_read(Index corner, u64 children) const {
+    if (const int i = slot(corner); i >= 0) ledgers_[i].read |= children;
   }
 
   void forget() {
@@ -232,7 +244,10 @@ class Tree {
   template <class Visit>
   void each_child(Box box, int level, bool surfaces, Visit visit) const {
     box = clip(box);
-    each_top(box, [&](Index c) { walk<kTop>(read<kTop>(c), c, box, level, surfaces, visit); });
+    each_top(box, [&](Index c) {
+      note_read(c, box.children(c, kTop));
+      walk<kTop>(read<kTop>(c), c, box, level, surfaces, visit);
+    });
   }
 
   mutable std::mutex mutex;  // callers have let go of Python's lock
@@ -263,6 +278,7 @@ class Tree {
   Index first_, size_;
   int blank_;
   std::vector<std::unique_ptr<Node<kTop>>> tops_;
+  mutable std::vector<Ledger> ledgers_;
 };
 
 }  // namespace interlock

@@ -66,6 +66,7 @@ class World:
         self.hulls = tuple(map(self.skeleton.hull, robot.parts))
         """Of the robot's parts, the payloads and the fixtures, in that order."""
         self._integrator = _native.Integrator()
+        self._replaced = False
         self._finds: deque[tuple[float, _native.Marks]] = deque()
 
     def declare_clear(self, lower: ArrayLike, upper: ArrayLike) -> None:
@@ -181,6 +182,20 @@ class World:
         """All the cells. Fixtures and payloads are not included."""
         return self._pack(self.tree.encode(True), True)
 
+    def used(self, outline: bool = False) -> bytes:
+        """Like `changes`, but only within 80 mm of what queries have read since the last call.
+
+        A copy that applies these first gives those queries the same answers. With `outline`, it
+        also gets the other changes, in 20 mm cubes. Do not mix this with `changes` on one world.
+        """
+        words, replaced = self.tree.encode_used(outline), self._replaced
+        self._replaced = False
+        return self._pack(words, replaced) if words.size or replaced else b""
+
+    def unchanged(self) -> bytes:
+        """An update that changes no cell."""
+        return self._pack(np.empty(0, np.uint64), False)
+
     def apply(self, update: bytes) -> None:
         """Follow another world's `changes` or `snapshot`. A damaged one leaves all space unseen."""
         if not update:
@@ -194,6 +209,7 @@ class World:
             words = np.frombuffer(zstandard.decompress(packed), dtype="<u8")
             if everything:
                 self.tree.forget()
+                self._replaced = True
             self.tree.decode(words)
         except (ValueError, struct.error, zstandard.ZstdError) as error:
             self.tree.forget()
