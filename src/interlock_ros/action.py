@@ -1,6 +1,6 @@
 """The gate's `Execute` action: one chunk, from ownership to settlement, for any ROS client."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from threading import Thread
 from typing import Any
 
@@ -20,7 +20,10 @@ from interlock.transport import AuthorityError
 from interlock_ros.transport import RosTransport
 
 NAME = "interlock/execute"
-_UNDER_WAY = (Progress.PENDING, Progress.RUNNING, Progress.HELD)
+
+
+class _Cancelled(Exception):
+    pass
 
 
 class ExecuteServer:
@@ -46,18 +49,26 @@ class ExecuteServer:
 
     def _run(self, goal: Any) -> Any:
         result, receipt, node = action.Execute.Result(), None, self._node
-        simulated = node.get_parameter("use_sim_time").value
+        simulated, told = node.get_parameter("use_sim_time").value, None
+
+        def follow() -> None:
+            nonlocal told
+            if goal.is_cancel_requested:
+                raise _Cancelled
+            if arm.receipt and arm.receipt is not told:
+                told = arm.receipt
+                goal.publish_feedback(action.Execute.Feedback(receipt=_message(told)))
+
         with closing(RosTransport(node.context, simulated, namespace=node.get_namespace())) as link:
             arm = Arm(link, self._scene, policy=NAME)
             try:
                 rows = _rows(goal.request)
                 link.await_nodes()
-                with arm:
-                    receipt = arm.send(rows, goal.request.dt, goal.request.joint_names)
-                    while receipt.progress in _UNDER_WAY and not goal.is_cancel_requested:
-                        goal.publish_feedback(action.Execute.Feedback(receipt=_message(receipt)))
-                        receipt = arm.wait(0.1)
-                result.message = receipt.message
+                with arm, suppress(_Cancelled), link.watching(follow):
+                    follow()
+                    arm.send(rows, goal.request.dt, goal.request.joint_names)
+                    receipt = arm.wait()
+                    result.message = receipt.message
             except (InputError, AuthorityError) as error:
                 result.message = str(error)
         if arm.receipt:

@@ -29,14 +29,20 @@ class Drivers:
     ) -> None:
         self._node, self._receive = node, receive
         self._infos: dict[str, sensor.CameraInfo] = {}
+        self.waiting: dict[str, Callable[[], Record]] = {}
+        """Each sensor's newest frame. Frames are slow to use, so they wait for `deliver`."""
         self.problems: dict[str, str] = {}
         """Why the latest message on a topic could not be used."""
         if Trajectory in outputs(role):
             self._motors = node.create_publisher(JointTrajectory, scene.plant.trajectory_topic, 10)
         if JointState in inputs(role):
             # The bridge needs the states around each frame's capture, however long a frame takes.
-            topic = scene.plant.joint_states_topic
-            self._listen(sensor.JointState, topic, standard.joint_state, 1000)
+            node.create_subscription(
+                sensor.JointState,
+                scene.plant.joint_states_topic,
+                lambda message: receive(standard.joint_state(message)),
+                _sensor_qos(1000),
+            )
         if DepthFrame in inputs(role):
             for camera in scene.cameras:
                 self._listen_to_camera(camera)
@@ -48,6 +54,18 @@ class Drivers:
 
     def command(self, trajectory: Trajectory) -> None:
         self._motors.publish(standard.trajectory_bytes(trajectory))
+
+    def deliver(self) -> None:
+        """Hand over the frames that wait. A bridge that falls behind skips the older ones."""
+        waiting, self.waiting = self.waiting, {}
+        for topic, convert in waiting.items():
+            try:
+                record = convert()
+            except InputError as error:
+                self.problems[topic] = str(error)
+            else:
+                self.problems.pop(topic, None)
+                self._receive(record)
 
     def _listen_to_camera(self, camera: SceneCamera) -> None:
         if camera.cloud_topic:
@@ -66,16 +84,8 @@ class Drivers:
         self._node.create_subscription(sensor.CameraInfo, camera.info, keep, _sensor_qos(1))
         self._listen(sensor.Image, camera.depth, frame)
 
-    def _listen(
-        self, kind: Any, topic: str, convert: Callable[[Any], Record], depth: int = 1
-    ) -> None:
-        def take(message: Any) -> None:
-            try:
-                record = convert(message)
-            except InputError as error:
-                self.problems[topic] = str(error)
-            else:
-                self.problems.pop(topic, None)
-                self._receive(record)
+    def _listen(self, kind: Any, topic: str, convert: Callable[[Any], Record]) -> None:
+        def keep(message: Any) -> None:
+            self.waiting[topic] = partial(convert, message)
 
-        self._node.create_subscription(kind, topic, take, _sensor_qos(depth))
+        self._node.create_subscription(kind, topic, keep, _sensor_qos(1))

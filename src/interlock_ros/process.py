@@ -2,12 +2,12 @@
 
 import signal
 import sys
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import NoReturn, Protocol
 
 import rclpy
+from rclpy.executors import Executor
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -16,12 +16,9 @@ from interlock.errors import InputError
 from interlock_ros.roster import Roster
 from interlock_ros.supervisor import BAD_INPUT
 
-Spin = Callable[[float], None]
-"""Runs one callback, or gives up after this many seconds."""
-
 
 class Served(Protocol):
-    def serve(self, spin: Spin, stopping: Callable[[], bool]) -> None:
+    def serve(self, executor: Executor, stopping: Callable[[], bool]) -> None:
         """Work until `stopping()` is true."""
 
 
@@ -29,11 +26,11 @@ def ros_time(node: Node) -> float:
     return int(node.get_clock().now().nanoseconds) / 1e9
 
 
-def drain(spin: Spin, news: Callable[[], object], quiet: float = 0.0) -> None:
-    """Take messages until `news()` has not changed for `quiet` seconds, but never for long."""
-    deadline, seen = time.monotonic() + max(0.05, 10 * quiet), None
-    while seen != (seen := news()) and time.monotonic() < deadline:
-        spin(quiet)
+def drain(executor: Executor) -> None:
+    """Run the callbacks of all that has arrived so far. The executor takes its events in order."""
+    marker = executor.create_task(lambda: None)
+    while not marker.done():
+        executor.spin_once(0.1)
 
 
 def serve(name: str, make: Callable[[], Served]) -> NoReturn:
@@ -54,7 +51,7 @@ def serve(name: str, make: Callable[[], Served]) -> NoReturn:
     executor = EventsExecutor()
     executor.add_node(served)
     try:
-        served.serve(executor.spin_once, lambda: bool(signals))
+        served.serve(executor, lambda: bool(signals))
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)

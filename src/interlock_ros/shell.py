@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from rclpy.executors import Executor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from interlock.authority.key import Key
@@ -23,7 +24,7 @@ from interlock.records import Record, Role, Sealed, Trajectory
 from interlock.routing import TICK, inputs, outputs
 from interlock_ros.diagnostics import Reporter
 from interlock_ros.drivers import Drivers
-from interlock_ros.process import Spin, drain, ros_time, serve
+from interlock_ros.process import drain, ros_time, serve
 from interlock_ros.wire import QOS, Pacer, Wire
 
 WATCH = 0.25
@@ -41,8 +42,8 @@ class Shell(LifecycleNode):
         self._failure: Exception | None = None
         self._begun = False
         self._early: deque[Record] = deque(maxlen=QOS.depth)
-        self._heard = 0
-        self._ticked = self._watched = -math.inf
+        self._ticked = self._watched = self._heard_at = -math.inf
+        self._drivers: Drivers | None = None
         self._entities: list[Any] = []
         self._pacer = Pacer(self, role, _LEAD.get(role, _USUAL_LEAD))
         self._reporter = Reporter(self, role)
@@ -50,7 +51,7 @@ class Shell(LifecycleNode):
         for name, default in defaults.items():
             self.declare_parameter(name, default)
 
-    def serve(self, spin: Spin, stopping: Callable[[], bool]) -> None:
+    def serve(self, executor: Executor, stopping: Callable[[], bool]) -> None:
         if self._setting("autostart"):
             for transition in (self.trigger_configure, self.trigger_activate):
                 transition()
@@ -60,12 +61,15 @@ class Shell(LifecycleNode):
         gc.freeze()
         simulated, wait = self._setting("use_sim_time"), 0.0
         while not stopping():
-            spin(wait)
-            now = self._attend(spin)
-            wait = min(max(self._ticked + TICK - now, 0.0), TICK)
-            wait = wait if self._begun and not simulated else TICK
-        if self._role is Role.EVIDENCE:
-            drain(spin, self._news, quiet=0.2)
+            executor.spin_once(wait)
+            self._attend(executor)
+            wait = TICK
+            if self._begun and not simulated:
+                wait = min(max(self._ticked + TICK - ros_time(self), 0.0), TICK)
+        # Under `ros2 launch` all nodes are stopped at once, and the record wants their last words.
+        deadline = time.monotonic() + (2.0 if self._role is Role.EVIDENCE else 0.0)
+        while time.monotonic() < min(deadline, self._heard_at + 0.2):
+            executor.spin_once(0.05)
         self.trigger_shutdown()
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
@@ -126,7 +130,7 @@ class Shell(LifecycleNode):
             self._pacer.leave()
 
     def _receive(self, record: Record) -> None:
-        self._heard += 1
+        self._heard_at = time.monotonic()
         if self._core and self._begun:
             self._publish(self._core.handle(record, ros_time(self)))
         elif self._core and isinstance(record, Sealed):
@@ -134,13 +138,13 @@ class Shell(LifecycleNode):
 
     def _publish(self, records: Iterable[Record]) -> None:
         for record in records:
-            if isinstance(record, Trajectory):
+            if isinstance(record, Trajectory) and self._drivers:
                 self._drivers.command(record)
             else:
                 self._wire.publish(record)
 
-    def _attend(self, spin: Spin) -> float:
-        """Do what has fallen due, and return the time."""
+    def _attend(self, executor: Executor) -> None:
+        """Do what has fallen due."""
         now, steady = ros_time(self), time.monotonic()
         watch = steady - self._watched > WATCH
         if self._core and not self._begun and not self._wire.unheard():
@@ -149,28 +153,26 @@ class Shell(LifecycleNode):
             self._begun = now > 0
             while self._begun and self._early:
                 self._receive(self._early.popleft())
-        if self._core and self._begun:
-            if watch or not 0 <= now - self._ticked < TICK - 1e-6:
-                # Feedback that waited in a queue while this process was slow is not lost feedback.
-                drain(spin, self._news)
-                self._ticked = now = ros_time(self)
-                if self._core:
-                    self._publish(self._core.tick(now, time.monotonic()))
+        due = watch or not 0 <= now - self._ticked < TICK - 1e-6
+        if due or (self._drivers and self._drivers.waiting):
+            # Feedback that waited in a queue while this process was slow is not lost feedback.
+            drain(executor)
+            if self._drivers:
+                self._drivers.deliver()
+        if due and self._core and self._begun:
+            self._ticked = now
+            self._publish(self._core.tick(ros_time(self), time.monotonic()))
             self._pacer.reached(now, repeat=watch)
         if watch:
             self._watched = steady
             self._diagnose(now)
-        return now
-
-    def _news(self) -> object:
-        return self._heard, ros_time(self)
 
     def _diagnose(self, now: float) -> None:
         if not self._core:
             health = False, "not active"
         elif not self._begun:
             health = False, f"waiting for {', '.join(self._wire.unheard()) or '/clock'}"
-        elif problems := self._drivers.problems:
+        elif self._drivers and (problems := self._drivers.problems):
             health = False, "; ".join(f"{topic}: {why}" for topic, why in problems.items())
         else:
             health = self._core.health(now)

@@ -72,6 +72,15 @@ class RosTransport:
                 raise AuthorityError(Cause.STARTING, f"no word from {what}; is the graph running?")
             self.poll()
 
+    @contextmanager
+    def watching(self, check: Callable[[], None]) -> Iterator[None]:
+        """Use another `check` inside the block."""
+        before, self._check = self._check, check
+        try:
+            yield
+        finally:
+            self._check = before
+
     def now(self) -> float:
         return ros_time(self.node)
 
@@ -83,7 +92,7 @@ class RosTransport:
         if self._pacer and self.now() > 0:
             self._pacer.reached(self.now())
         self._executor.spin_once(0.02)
-        drain(self._executor.spin_once, lambda: (len(self._inbox), self.now()))
+        drain(self._executor)
         records, self._inbox = self._inbox, []
         return records
 

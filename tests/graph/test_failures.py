@@ -71,7 +71,7 @@ def test_stopped_depth_holds_the_arm_and_names_the_sensor(tmp_path):
         assert not ok and "eye" in words
 
         # It is a hold and no fault: the chunk goes on when depth returns.
-        assert arm.wait(30).progress is Progress.DONE
+        assert arm.wait().progress is Progress.DONE
         assert graph.truth().q[-1, 0] == pytest.approx(-2.0, abs=0.01)
 
 

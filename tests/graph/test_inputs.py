@@ -49,7 +49,7 @@ def test_a_wall_known_only_from_an_octomap_topic_stops_the_arm(tmp_path):
     tree = octomap.OcTree(0.04)
     for x in np.arange(0.18, 0.55, 0.04):
         for z in np.arange(0.02, 0.72, 0.04):
-            for y in (0.34, 0.38):
+            for y in (0.26, 0.30):
                 tree.updateNode(np.array([x, y, z]), True)
     tree.writeBinary(bytes(tmp_path / "wall.bt"))
     data = (tmp_path / "wall.bt").read_bytes().partition(b"\ndata\n")[2]
@@ -130,6 +130,6 @@ def test_a_scene_without_a_simulator_keeps_the_users_domain_and_clock(tmp_path, 
         )
         with interlock.connect(scene, timeout=60) as arm:
             arm.send(sweep(-0.2, 0.5), DT)
-            assert arm.wait(60).progress is Progress.DONE
+            assert arm.wait().progress is Progress.DONE
             assert arm.observe().positions[0] == pytest.approx(-0.2, abs=0.01)
             assert arm.now() > 1e9

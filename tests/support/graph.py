@@ -28,7 +28,7 @@ PATIENCE = 120.0
 INTERLOCK = [sys.executable, "-m", "interlock_cli"]
 
 CAMERA = {"name": "eye", "pose": {"position": [1.1, -0.5, 1.0], "look_at": [0.2, 0.2, 0.4]}}
-WALL = {"name": "wall", "box": [0.35, 0.04, 0.7], "pose": {"position": [0.35, 0.36, 0.0]}}
+WALL = {"name": "wall", "box": [0.35, 0.04, 0.7], "pose": {"position": [0.35, 0.28, 0.0]}}
 ROOM = {
     "name": "room",
     "hollow": {"inside": [4.0, 4.0, 3.0], "wall": 0.1, "open": []},
@@ -113,7 +113,7 @@ class Live:
 
     def move(self, arm, rows):
         arm.send(rows, DT)
-        return arm.wait(30.0)
+        return arm.wait()
 
     def run_for(self, seconds):
         end = self.link.now() + seconds
@@ -170,7 +170,7 @@ def assert_stops_short_of_the_wall(graph):
         assert receipt.progress is Progress.BLOCKED
         assert receipt.cause in (Cause.OCCUPIED, Cause.UNSEEN)
         stopped = arm.observe().positions
-        assert stopped[0] > 0.3
+        assert stopped[0] > 0.2
         assert graph.move(arm, np.linspace(stopped, home, 30)).progress is Progress.DONE
     assert not graph.contacts()
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from rclpy.executors import Executor
 from rclpy.node import Node
 from sensor_msgs import msg as sensor
 from trajectory_msgs.msg import JointTrajectory
@@ -10,7 +11,7 @@ from trajectory_msgs.msg import JointTrajectory
 from interlock.config.scene import load_scene
 from interlock.records import JointState
 from interlock_ros import standard
-from interlock_ros.process import Spin, ros_time, serve
+from interlock_ros.process import ros_time, serve
 from interlock_sim.plant import PERIOD, Controller
 
 
@@ -26,9 +27,9 @@ class IdealDriver(Node):
         self.create_subscription(JointTrajectory, topics.trajectory_topic, self._command, 10)
         self.create_timer(PERIOD, self._report)
 
-    def serve(self, spin: Spin, stopping: Callable[[], bool]) -> None:
+    def serve(self, executor: Executor, stopping: Callable[[], bool]) -> None:
         while not stopping():
-            spin(0.1)
+            executor.spin_once(0.1)
 
     def _command(self, message: JointTrajectory) -> None:
         self._controller.command(standard.trajectory(message))

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from rclpy.executors import Executor
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
@@ -18,7 +19,7 @@ from interlock.records import DepthFrame, JointState
 from interlock_ros import standard
 from interlock_ros.graph import NODES
 from interlock_ros.interfaces import Pace, Sight
-from interlock_ros.process import Spin, serve
+from interlock_ros.process import serve
 from interlock_ros.wire import Wire
 from interlock_sim.plant import PERIOD, MujocoPlant
 
@@ -42,19 +43,19 @@ class PlantNode(Node):
         self._busy_until = 0.0
         self._steps = 0
 
-    def serve(self, spin: Spin, stopping: Callable[[], bool]) -> None:
+    def serve(self, executor: Executor, stopping: Callable[[], bool]) -> None:
         scene, run, seed = (one.value for one in self.get_parameters(["scene", "run", "seed"]))
         self._scene = load_scene(scene)
         with closing(MujocoPlant(self._scene, seed, Path(run))) as self._plant:
             self._connect()
             while not stopping() and not self._is_ready():
-                spin(0.02)
+                executor.spin_once(0.02)
             due = time.monotonic()
             while not stopping():
                 self._step()
                 # Time lost to a slow host is not made up in a burst.
                 due = max(due + PERIOD, time.monotonic() - 2 * PERIOD)
-                self._wait(spin, due)
+                self._wait(executor, due)
             # A robot outlives its controllers: the truth shows how their last trajectory ended.
             while self._steps and self._plant.time < self._busy_until + SETTLE:
                 self._plant.step()
@@ -99,15 +100,15 @@ class PlantNode(Node):
     def _pace(self, pace: Pace) -> None:
         self._paces[pace.name] = pace.until, time.monotonic()
 
-    def _wait(self, spin: Spin, due: float) -> None:
+    def _wait(self, executor: Executor, due: float) -> None:
         latest = time.monotonic() + CREEP
-        spin(0.0)
+        executor.spin_once(0.0)
         while (steady := time.monotonic()) < latest:
             alive = (until for until, heard in self._paces.values() if steady - heard < PATIENCE)
             if min(alive, default=math.inf) < self._plant.time:
-                spin(0.05)
+                executor.spin_once(0.05)
             elif steady < due:
-                spin(due - steady)
+                executor.spin_once(due - steady)
             else:
                 return
 
