@@ -71,6 +71,7 @@ def test_the_kernels_inputs_replay_to_the_same_verdicts():
     checker, kinds = Checker(cell.scene), {kind.__name__: kind for kind in inputs(Role.KERNEL)}
     again = []
     for step in cell.all(KernelInput):
+        checker.replica.world.apply(step.cells)
         again += checker.feed(
             decode(kinds[step.kind], step.data) if step.kind else None, step.stamp
         )

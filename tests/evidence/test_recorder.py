@@ -114,7 +114,7 @@ def test_a_restarted_recorder_carries_the_chain_on(killed, scene):
     recorder.close(8.0)
     report = verify(killed)
     assert report.result == "unknown" and report.seconds > 5.9
-    assert "interrupted" in report.integrity.findings[-1].message
+    assert "interrupted" in "".join(report.lines())
 
 
 @pytest.mark.parametrize("room", [9_000, 20_000, 33_333])

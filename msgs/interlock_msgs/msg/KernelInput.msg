@@ -4,3 +4,4 @@ float64 stamp
 uint8[] mac
 string kind
 uint8[] data
+uint8[] cells

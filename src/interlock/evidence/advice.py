@@ -27,7 +27,7 @@ _FIXES = {
     ),
     Cause.BAD_SENSOR: "Make the sensor's driver and the scene's `cameras` agree.",
     Cause.NO_FEEDBACK: f"Restore the joint states from the robot's driver, and {_APPROVE}.",
-    Cause.FROZEN_FEEDBACK: f"Check that the driver is reading the robot's encoders, and {_APPROVE}.",
+    Cause.FROZEN_FEEDBACK: f"Check that the driver reads the robot's encoders, and {_APPROVE}.",
     Cause.OFF_PATH: (
         "Look for whatever pushed or held the arm. If its servos are only soft, raise `tracking` "
         f"in the robot file, and {_APPROVE}."

@@ -13,7 +13,7 @@ from interlock.errors import InputError
 from interlock.evidence.advice import fix
 from interlock.evidence.drawing import picture
 from interlock.evidence.incidents import Incident, incidents
-from interlock.evidence.rebuild import Moment, moments
+from interlock.evidence.rebuild import RESOLUTION, Moment, moments
 from interlock.evidence.recording import Recording, Unreadable
 from interlock.evidence.ruling import Adjudicate, Merit, Ruling
 from interlock.evidence.verify import Report
@@ -181,7 +181,7 @@ def _examine(stop: Stop, moment: Moment, adjudicate: Adjudicate | None) -> Exami
     rebuilt = None if moment.exact else False
     if again is not None:
         rebuilt = (again.reason, again.part) == (stop.cause, stop.part)
-    ruling = adjudicate(stop, sum(margins)) if adjudicate else _NO_TRUTH
+    ruling = adjudicate(stop, sum(margins) + RESOLUTION) if adjudicate else _NO_TRUTH
     return Examined(stop, rebuilt, margins, ruling)
 
 

@@ -15,6 +15,9 @@ from interlock.robot.transforms import apply
 from interlock.world.replica import Replica
 from interlock.world.world import World
 
+RESOLUTION = 2e-4
+"""Metres. A path is refused just short of its first fault, by at most this much."""
+
 
 @dataclass(frozen=True, eq=False)
 class Moment:
@@ -28,7 +31,7 @@ class Moment:
     """The world is the very one that the stop was checked against."""
 
     def recheck(self) -> Verdict | None:
-        """Ask the kernel again what it was asked for the stop, if that was a question of geometry."""
+        """Ask the kernel the stop's question again, if it was one of geometry."""
         stop = self.stop
         if not (stop and self.exact and stop.q.size):
             return None
@@ -37,9 +40,8 @@ class Moment:
             return kernel.check_path([stop.q])
         if not stop.margins.size:
             return None
-        return kernel.check_margins(
-            [stop.q], stop.margins, stop.self_margin, stop.shift, stop.ignore
-        )
+        margins = stop.margins + RESOLUTION, stop.self_margin + RESOLUTION
+        return kernel.check_margins([stop.q], *margins, stop.shift, stop.ignore)
 
     def margins(self) -> tuple[float, float]:
         """The metres that the stop's pair had to keep: for the sensors, and for tracking."""
@@ -97,6 +99,7 @@ def moments(recording: Recording, wanted: Sequence[Stop | float]) -> Iterator[tu
                 yield take()
             if not waiting:
                 return
+            replica.world.apply(step.cells)
             if step.kind == HalStatus.__name__:
                 status = step
             elif step.kind == WorldUpdate.__name__:

@@ -109,7 +109,8 @@ class _Session:
         checker, opinion = self._kernels[step.boot]
         record = self._recording.consumed(step)
         if opinion:
-            opinion.follow(record, step.stamp)
+            opinion.follow(step, record)
+        checker.replica.world.apply(step.cells)
         for output in checker.feed(record, step.stamp):
             if isinstance(output, OUTPUTS):
                 self.tally(output, step.boot, step.stamp, recorded=False)
@@ -151,7 +152,7 @@ class _Session:
         if self._lost:
             differences, section = [], Section(Result.UNKNOWN, self._lost)
         elif differences:
-            section = Section(Result.FAIL, "the kernel does not give what was recorded")
+            section = Section(Result.FAIL, "this kernel does not give what was recorded")
         elif not (self._same[r.Certificate] or self._same[r.Stop]):
             section = Section(Result.UNKNOWN, "the kernel gave no verdict, so none was compared")
         elif opinions:

@@ -33,8 +33,10 @@ class Ruling:
     """The true name of what was in the way."""
     points: tuple[Array, ...] = ()
     """The nearest point of each of the pair."""
+    own: tuple[Array, ...] = ()
+    """The true convex pieces of the refused part, in the world's frame."""
     solids: tuple[Array, ...] = ()
-    """The true convex pieces of `other`, in the world's frame."""
+    """Those of `other`."""
 
 
 Adjudicate = Callable[[Stop, float], Ruling]

@@ -9,7 +9,7 @@ from interlock.kernel.judge import Finding, Judge
 from interlock.kernel.kernel import Kernel
 from interlock.kernel.permission import Permission
 from interlock.motion.motion import Motion
-from interlock.records import Chunk, Record, WorldUpdate
+from interlock.records import Chunk, KernelInput, Record
 
 _BAKED_IN = ("cameras", "start_clearance", "octomap", "max_depth_age", "hold_limit")
 """These shaped the recorded worlds or the run's timing, and cannot be changed after the fact."""
@@ -52,14 +52,13 @@ class SecondOpinion(Judge):
         self._carried = kernel.world.payloads
         self._now, self._chunk, self._changed = 0.0, 0, False
 
-    def follow(self, record: Record | None, now: float) -> None:
+    def follow(self, step: KernelInput, record: Record | None) -> None:
         """Call with each of the kernel's inputs, before the kernel takes it."""
-        self._now = now
-        if isinstance(record, WorldUpdate) and record.data:
-            self._world.apply(record.data)
-            for box in self._added:
-                self._world.declare_clear(box.lower, box.upper)
-        elif isinstance(record, Chunk):
+        self._now = step.stamp
+        self._world.apply(step.cells)
+        for box in self._added if step.cells else ():
+            self._world.declare_clear(box.lower, box.upper)
+        if isinstance(record, Chunk):
             self._chunk, self._changed = record.number, False
             try:
                 self._wished = self._allowed.narrowed(record.touch)
@@ -68,6 +67,7 @@ class SecondOpinion(Judge):
 
     def check(self, motion: Motion, place: float, permission: Permission | None = None) -> Finding:
         found = super().check(motion, place, permission)
+        self._world.margin = self.kernel.world.margin
         self._carry()
         second = self._other.check(motion, place, self._wished)
         self.checks += 1

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 from interlock.authority.key import Key
 from interlock.config.declared import declared_world
@@ -14,6 +15,8 @@ from interlock.world.replica import Replica
 
 ASK_AGAIN = 0.5
 """Seconds between requests for a snapshot."""
+OUTLINE = 0.25
+"""Seconds between the record's rough copies of those parts of the world that no check has read."""
 
 
 class Checker:
@@ -39,7 +42,7 @@ class KernelNode(Node):
         super().__init__(key)
         self.checker = Checker(scene)
         self._logged = logged
-        self._asked_at = -math.inf
+        self._asked_at = self._outlined_at = -math.inf
 
     def health(self, now: float) -> tuple[bool, str]:
         replica = self.checker.replica
@@ -49,14 +52,23 @@ class KernelNode(Node):
     def _receive(self, record: Record, now: float) -> Iterable[Record]:
         out = self.checker.feed(record, now)
         if self._logged:
-            out.append(KernelInput(type(record).__name__, encode(record)))
+            if isinstance(record, WorldUpdate) and record.data:
+                record = replace(record, data=self.checker.replica.world.unchanged())
+            out.append(KernelInput(type(record).__name__, encode(record), self._cells(now)))
         return out
 
     def _advance(self, now: float) -> Iterable[Record]:
         out = self.checker.feed(None, now)
         if self._logged:
-            out.append(KernelInput("", b""))
+            out.append(KernelInput("", b"", self._cells(now)))
         if not self.checker.replica.whole and abs(now - self._asked_at) >= ASK_AGAIN:
             self._asked_at = now
             out.append(WorldRequest())
         return out
+
+    def _cells(self, now: float) -> bytes:
+        """Whole updates would be most of the record, and checks read little of them."""
+        outline = abs(now - self._outlined_at) >= OUTLINE
+        if outline:
+            self._outlined_at = now
+        return self.checker.replica.world.used(outline)

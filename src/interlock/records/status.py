@@ -127,4 +127,6 @@ class KernelInput(Sealed):
     kind: str
     """The record's class name; empty for a tick."""
     data: bytes
-    """The record's canonical encoding."""
+    """The record's canonical encoding. A `WorldUpdate` is stripped of its cells."""
+    cells: bytes = b""
+    """For `World.apply`, before this step: what it read of the world that no earlier step holds."""

@@ -71,7 +71,7 @@ class Adjudicator:
             merit, words = Merit.BAD_START, f"{stop.part} was touching {name} already"
         else:
             merit, words = Merit.REAL, f"{stop.part} would have gone {millimetres} into {name}"
-        return Ruling(merit, words, found.distance, margin, name, found.points, tuple(solids[1]))
+        return Ruling(merit, words, found.distance, margin, name, found.points, *map(tuple, solids))
 
     def _moving(self, stop: Stop, name: str, q: Array, row: int) -> list[Array]:
         """A link's solids at `q`, or those of the object that the hand really held."""

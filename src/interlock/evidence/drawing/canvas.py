@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
+from scipy.ndimage import gaussian_filter
 
 from interlock.arrays import Array
 from interlock.evidence.drawing.faces import triangles
 
 Colour = tuple[int, int, int]
-_LIGHT = np.array([-0.35, -0.65, -0.67])
+_LIGHT = np.array([-0.35, -0.75, -0.56])
 """Towards the lamp, in the view's axes: right, down and away."""
 
 
@@ -19,6 +20,10 @@ def view_axes(azimuth: float, elevation: float) -> Array:
     away = -level * np.cos(elevation) - (0, 0, np.sin(elevation))
     right = np.cross(level, (0, 0, -1.0))
     return np.array([right, np.cross(away, right), away])
+
+
+def _lit(normals: Array) -> Array:
+    return np.asarray(0.66 + 0.38 * (normals @ _LIGHT).clip(0))
 
 
 class Canvas:
@@ -40,7 +45,8 @@ class Canvas:
 
     def solids(self, pieces: Sequence[Array], colour: Colour, opacity: float = 1.0) -> None:
         """Draw convex pieces. Translucent ones come last, as they hide nothing."""
-        depth = self.depth if opacity == 1 else self.depth.copy()
+        # A ghost shows only where it stands out, and not where it lies on a surface.
+        depth = self.depth if opacity == 1 else self.depth - 0.004 * self.scale
         layer = self._colour if opacity == 1 else self._colour.copy()
         for vertices in pieces:
             self._solid(self.project(triangles(vertices)), colour, depth, layer)
@@ -70,10 +76,11 @@ class Canvas:
         nearer = away < depth[rows, columns]
         at = rows[nearer], columns[nearer]
         depth[at] = away[nearer]
-        layer[at] = np.outer(0.62 + 0.38 * (normal[nearer] @ _LIGHT).clip(0), colour)
+        layer[at] = np.outer(_lit(normal[nearer]), colour)
 
     def points(self, points: Array, edge: float, colours: Array) -> None:
-        """Draw a square of `edge` metres at each point, with (n, 3) colours."""
+        """Draw a square of `edge` metres at each point, with (n, 3) colours, lit as a surface."""
+        before = self.depth.copy()
         placed = self.project(points)
         order = np.argsort(-placed[:, 2])
         placed, colours = placed[order], colours[order]
@@ -86,8 +93,15 @@ class Canvas:
             at = rows[nearer], columns[nearer]
             self.depth[at], self._colour[at] = placed[inside[nearer], 2], colours[inside[nearer]]
 
+        drawn = self.depth < before
+        # Points have no normals, so take them from the smoothed depth.
+        weight = np.maximum(gaussian_filter(drawn * 1.0, width), 1e-6)
+        rise, run = np.gradient(gaussian_filter(np.where(drawn, self.depth, 0), width) / weight)
+        normals = np.column_stack([run[drawn], rise[drawn], -np.ones(drawn.sum())])
+        self._colour[drawn] *= _lit(normals / np.linalg.norm(normals, axis=1)[:, None])[:, None]
+
     def image(self) -> Image.Image:
-        """What lies just behind an edge is darkened, which shows the shape of unlit points."""
+        """What lies just behind an edge is darkened, which parts near things from far ones."""
         drawn = np.isfinite(self.depth)
         depth = np.where(drawn, self.depth, self.depth[drawn].max(initial=0.0) + self.scale)
         padded, behind = np.pad(depth, 3, mode="edge"), np.zeros_like(depth)

@@ -84,7 +84,7 @@ def _overview(moment: Moment, size: tuple[int, int]) -> Image.Image:
         canvas.solids([part.vertices for part in world.fixtures], FIXTURE)
         points = surface[::stride]
         # Surfaces fade with distance from the place, which leads the eye there.
-        fade = (np.linalg.norm(points - place, axis=1, keepdims=True) / 0.9).clip(0, 0.7)
+        fade = (np.linalg.norm(points - place, axis=1, keepdims=True) / 1.2).clip(0.15, 0.6)
         canvas.points(points, SIZES[1] * stride**0.5, (1 - fade) * MEASURED + fade * PAPER)
         return canvas
 
@@ -100,6 +100,9 @@ def _overview(moment: Moment, size: tuple[int, int]) -> Image.Image:
 
     axes = max((view_axes(turn, 0.42) for turn in np.arange(12) * np.pi / 6 + 0.2), key=score)
     canvas = draw(axes, size, 1)
+    if stop and refused and np.abs(stop.q - moment.q) @ world.robot.levers < 0.03:
+        # The two poses would hide each other.
+        standing = [one for one in refused if one[0] not in (stop.part, stop.other)]
     canvas.solids([vertices for name, vertices in standing if name not in carried], ROBOT)
     canvas.solids([vertices for name, vertices in standing if name in carried], PAYLOAD)
     if stop:

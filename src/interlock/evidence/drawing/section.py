@@ -59,7 +59,8 @@ def draw(moment: Moment, ruling: Ruling | None, size: int) -> tuple[Image.Image,
     paint("arm", inside(vertices for _, vertices in solids), palette.WHITE, (150, 154, 164))
     paint("refused", inside(own), palette.PART, (150, 36, 30))
     if ruling:
-        paint("true surface", _rim(inside(ruling.solids), size // 240), palette.INK, None)
+        paint("true surface", _rim(inside(ruling.own), size // 320), palette.INK, None)
+        paint("true surface", _rim(inside(ruling.solids), size // 320), palette.INK, None)
     image = Image.fromarray(pixels)
     ends = [size * (0.5 + axes @ (point - start) / SPAN) for point in gap]
     _annotate(image, ends, f"{abs(ruling.distance or 0) * 1000:.1f} mm" if ruling else "")
@@ -98,7 +99,7 @@ def _axes(towards: Array, to_base: Array) -> Array:
     """Right and down, in an upright plane that holds `towards`."""
     level = towards * (1, 1, 0)
     if np.linalg.norm(level) < 0.02 * np.linalg.norm(towards):
-        level = np.array([-to_base[0], -to_base[1], 0.0]) + (1e-6, 0, 0)
+        level = np.array([1e-6 - to_base[0], -to_base[1], 0.0])
     return np.array([level / np.linalg.norm(level), (0, 0, -1.0)])
 
 

@@ -141,7 +141,7 @@ class Verifier:
         found, count = self._execution.findings, self._execution.motions
         summary = f"{count:,} motion{'s' * (count != 1)} ran"
         if found.result is Result.PASS:
-            summary += ", each under its permit"
+            summary += ", each under its permit" if count > 1 else ", under its permit"
         if contacts := score.get("unpermitted_contacts"):
             found.fail(Check.CONTACT, f"unpermitted contacts in result.json: {contacts!s:.20}")
         return self._claim(found.result, summary, found)
