@@ -210,3 +210,19 @@ def test_an_obstacle_before_a_refused_splice_still_brakes_the_arm(bench):
     bench.publish(bench.certificate(status.cursor, child))
     bench.run(0.5)
     assert bench.last(HalStatus).cursor < status.cursor + 0.05 < status.submitted
+
+
+@pytest.mark.parametrize("delay", [0.0, 0.01])
+def test_the_cursor_never_runs_ahead_of_what_was_submitted(bench, delay):
+    bench.run(delay)
+    bench.drive(0.2, clear_to=0.005)
+    bench.drive(4.5)
+    statuses = [status for status in bench.all(HalStatus) if status.motion]
+    assert all(s.observed <= s.cursor <= s.submitted <= s.accepted + 1e-9 for s in statuses)
+    assert np.diff([status.cursor for status in statuses]).min() >= 0
+
+
+def test_a_resting_arm_takes_no_child_that_is_clear_only_to_behind_it(bench):
+    bench.drive(1.5, clear_to=1.0)
+    child = replace(bench.motion, parent=digest(bench.motion), splice=2.0)
+    assert bench.refuses(bench.certificate(0.9, child)) is Cause.NO_JOIN

@@ -27,9 +27,18 @@ class Drive:
         self.plan = _resting(position, 0.0, now)
         """All that has been commanded, recently past and to come, in ROS time."""
 
+    def cursor(self, time: float) -> tuple[float, float]:
+        """The commanded place and rate."""
+        places = self.plan.places
+        after = min(int(self.plan.times.searchsorted(time, "right")), len(places) - 1)
+        # A motion starts and ends at rest by itself, at full rate. Between runs, nothing advances.
+        if places[after] == places[max(after - 1, 0)]:
+            return float(places[after]), 0.0
+        return self.plan.cursor(time)
+
     def take(self, motion: Motion, digest: str, clear_to: float, now: float) -> str:
         """Switch to a motion that joins this one ahead of the cursor, or say why not."""
-        place, rate = self.plan.cursor(now + LEAD)
+        place, rate = self.cursor(now + LEAD)
         if self._follower and rate > 0:
             position, slope = self._follower.motion.at(place)
             velocity = slope * rate
@@ -46,7 +55,7 @@ class Drive:
         follower = Follower(motion, self._robot)
         if not follower.joins(position, velocity, place, rate):
             return "it does not join the executing motion in position and velocity"
-        if rate > 0 and not follower.can_stop(place, rate, clear_to):
+        if motion.parent and not follower.can_stop(place, rate, clear_to):
             return "the arm could not stop on it in time"
         self._follower, self.digest = follower, digest
         if not motion.parent:
@@ -58,7 +67,7 @@ class Drive:
         if not self._follower:
             return []
         start, old = now + LEAD, self.plan
-        run = self._follower.run(*old.cursor(start), clear_to, deadline - start)
+        run = self._follower.run(*self.cursor(start), clear_to, deadline - start)
         if len(run.times) == 1 and old.end <= start:
             return []
         if old.end < now:
@@ -74,7 +83,7 @@ class Drive:
         ]
 
     def brake(self, now: float) -> list[Trajectory]:
-        return self.run(self.plan.cursor(now + LEAD)[0], now, now)
+        return self.run(self.cursor(now + LEAD)[0], now, now)
 
     def shift(self, seconds: float) -> None:
         """Follow a clock that has been set."""

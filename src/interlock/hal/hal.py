@@ -192,12 +192,12 @@ class Hal(Node):
         latch, drive, joints, permit = self._latch, self._drive, self._joints, self._permit
         fields = {}
         if drive and joints.stamp > -math.inf:
-            cursor, rate = drive.plan.cursor(now)
+            cursor, rate = drive.cursor(now)
             fields = {
                 "cursor": cursor,
                 "rate": rate,
                 "submitted": float(drive.plan.places[-1]),
-                "observed": drive.plan.cursor(self._observed_at)[0],
+                "observed": drive.cursor(self._observed_at)[0],
                 "commanded": drive.plan.at(now)[0],
                 "measured_at": joints.stamp,
                 "positions": joints.positions,
