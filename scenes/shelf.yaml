@@ -10,16 +10,16 @@ clear:
   - {lower: [-0.6, -0.8, 0.5], upper: [1.0, 0.8, 1.3]}
   - {lower: [-0.35, -0.3, 0.05], upper: [0.3, 0.3, 0.5]}
 
-# Two fixed cameras see the table from opposite sides, and one of them looks into the shelf. The
-# third rides on the hand. The sensing margin follows from the noise and errors declared here.
+# Two fixed cameras see the table from opposite sides, and each sees one inner wall of the shelf.
+# The third rides on the hand. The sensing margin follows from the noise and errors declared here.
 cameras:
-  - name: shoulder
-    pose: {position: [0.05, -0.5, 0.6], look_at: [0.5, 0.15, 0.17]}
+  - name: left
+    pose: {position: [-0.05, 0.5, 0.62], look_at: [0.55, 0.2, 0.22]}
     noise: 0.002            # depth sigma at 1 m
     position_error: 0.001   # how far out the calibration may be
     angle_error: 0.001
-  - name: front
-    pose: {position: [1.15, -0.2, 0.65], look_at: [0.4, 0.0, 0.17]}
+  - name: right
+    pose: {position: [0.62, -0.65, 0.6], look_at: [0.48, 0.05, 0.17]}
     position_error: 0.001
     angle_error: 0.001
   - name: wrist
