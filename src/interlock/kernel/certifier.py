@@ -80,6 +80,8 @@ class Certifier:
 
     def _observe(self, hal: HalStatus, now: float) -> None:
         self._hal = hal
+        if not self._replica.whole:
+            return  # A payload's shape comes from the world.
         for grip in self.judge.grips.each:
             if event := grip.observe(hal.measured_at, hal.positions, hal.commanded):
                 self._cargo.follow(event, grip, hal.positions, now)

@@ -38,7 +38,8 @@ class Probe:
 
     def frees(self, row: int, shifts: Array) -> Array:
         """Those of `shifts` under which one row is clear."""
-        return np.asarray(shifts[[not self.but(shift=shift).run(row, row) for shift in shifts]])
+        free = self.kernel.free_shifts(self.rows[row], self.margins[row], shifts, self.ignore)
+        return np.asarray(shifts[free])
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,6 +36,8 @@ class Run(Spline):
         if time >= self.times[-1]:
             return float(self.places[-1]), 0.0
         index = max(int(self.times.searchsorted(time, "right")) - 1, 0)
+        if self.places[index + 1] == self.places[index]:
+            return float(self.places[index]), 0.0
         since = max(time - self.times[index], 0.0)
         rate = float(np.interp(time, self.times, self.rates))
         return float(self.places[index] + since * (self.rates[index] + rate) / 2), rate

@@ -41,23 +41,27 @@ class Timing:
         self._down: list[float] = (
             1 + (free - demand.change(limits - demand.losing * caps)) / self._caps
         ).tolist()
+        self._hard = self._ceiling(self._caps)
 
     def can_enter(self, rate: float) -> bool:
         """Whether an arm that starts the path at this rate can keep to it."""
-        return rate * rate <= _SLACK * self._ceiling(self._caps)[0]
+        return rate * rate <= _SLACK * self._hard[0]
 
     def rates(self, start: float, wanted: Array) -> Array:
         """The rate at each knot of `path`, given the most that is `wanted` on each segment.
 
         An arm that starts faster than is wanted brakes until it is not.
         """
-        ceiling = self._ceiling(np.minimum(self._caps, wanted * wanted))
+        soft = self._ceiling(np.minimum(self._caps, wanted * wanted))
         squared = [now := start * start]
-        for most, free, up, down in zip(ceiling[1:], self._free, self._up, self._down, strict=True):
-            now = max(
-                min(most, max((now + free) / up, now)), now * down - free if now > most else 0
-            )
-            squared.append(now := min(now, max(most, squared[-1])))
+        slack = max(now / self._hard[0], 1.0)
+        steps = zip(soft[1:], self._hard[1:], self._free, self._up, self._down, strict=True)
+        for most, hard, free, up, down in steps:
+            if now <= most:
+                now = min(most, max((now + free) / up, now))
+            else:
+                now = max(most, min(now * down - free, now, slack * hard))
+            squared.append(now)
         squared[-1] = 0.0
         return np.sqrt(squared)
 
