@@ -7,6 +7,7 @@ from support.runs import CAMERA, CLEAR, drive, wall_scene
 
 from interlock import load_robot
 from interlock.errors import InputError
+from interlock.evidence import recording
 from interlock.evidence.export import export
 from interlock.evidence.replay import replay
 from interlock.kernel.judge import Judge
@@ -39,6 +40,8 @@ def test_a_kernel_that_decides_otherwise_fails(walled, monkeypatch):
     found = replay(walled)
     assert (found.result, found.report.result) == ("fail", "pass")
     assert "is clear to" in found.differences[0]
+    monkeypatch.setattr(recording, "kernel_digest", lambda: "another build's")
+    assert replay(walled).result == "unknown"
 
 
 def test_the_same_files_change_nothing(walled, tmp_path):

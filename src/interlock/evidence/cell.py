@@ -16,7 +16,7 @@ from interlock.encoding import layout
 from interlock.errors import InputError
 from interlock.robot.model import Robot
 
-ROBOT, SCENE, MESSAGES = (f"record/{name}.json" for name in ("robot", "scene", "messages"))
+ROBOT, SCENE = "record/robot.json", "record/scene.json"
 
 
 def as_json(value: Any) -> bytes:

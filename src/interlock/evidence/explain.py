@@ -191,9 +191,10 @@ def _weight(account: Account) -> tuple[bool, bool, float, bool]:
 
 
 def _effect(incident: Incident) -> str:
+    waited = incident.held >= 0.05
     effects = {
-        "the arm braked along its path": incident.stops and not incident.held,
-        f"the arm waited for {incident.held:.1f} s": incident.held,
+        "the arm braked along its path": incident.stops and not waited,
+        f"the arm waited for {incident.held:.1f} s": waited,
         f"{_some(incident.blocked, 'chunk')} given up": incident.blocked,
         f"{_some(incident.refused, 'message')} refused": incident.refused,
         "the owner lost the robot, and the arm came to rest": incident.revoked,

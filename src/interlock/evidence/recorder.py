@@ -9,11 +9,10 @@ from pathlib import Path
 from interlock import records as r
 from interlock.config.scene import Scene
 from interlock.errors import InputError
-from interlock.evidence import cdr, cell, schema
+from interlock.evidence import cdr, cell, schema, software
 from interlock.evidence.bag import Bag, Topic
 from interlock.evidence.seals import Seals
 from interlock.evidence.views import Views
-from interlock.routing import ROUTES
 
 SEAL_PERIOD = 0.5
 """Seconds, of ROS time or of the steady clock, whichever passes first."""
@@ -28,16 +27,6 @@ _DECISIONS = (r.Certificate, r.Permit, r.Receipt, r.Stop)
 def topic_of(kind: type, name: str = "") -> Topic:
     name = name or f"/{schema.topic_name(kind)}"
     return Topic(name, schema.type_name(kind), schema.definition(kind))
-
-
-def message_texts() -> dict[str, str]:
-    """The .msg text of every record that a run can hold."""
-    kinds = [kind for kind, route in ROUTES.items() if r.Role.PLANT not in route[0] + route[1]]
-    return {
-        one.__name__: schema.message_text(one)
-        for kind in kinds
-        for one in (kind, *schema.nested(kind))
-    }
 
 
 class Recorder:
@@ -69,7 +58,7 @@ class Recorder:
         self._writing = True
         robot = scene.load_robot()
         self._views = Views(scene, robot)
-        files = cell.describe(scene, robot) | {cell.MESSAGES: cell.as_json(message_texts())}
+        files = cell.describe(scene, robot) | {software.SOFTWARE: cell.as_json(software.describe())}
         try:
             self._seals = Seals(Path(folder), key)
             try:

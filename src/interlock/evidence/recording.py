@@ -12,6 +12,7 @@ from interlock import encoding, records
 from interlock.arrays import Array
 from interlock.errors import InputError
 from interlock.evidence import cdr, cell, schema
+from interlock.evidence.software import SOFTWARE, kernel_digest
 from interlock.evidence.verify import Archive, Report, Verifier
 from interlock.evidence.verify.messages import Batch
 from interlock.records import KernelInput, Record
@@ -45,13 +46,15 @@ class Recording:
         # The seals of the three descriptions come before those of any message.
         first = next(verifier.batches, None)
         self.batches: Iterator[Batch] = chain([first] if first else [], verifier.batches)
-        scene, robot, texts = map(self.signed, (cell.SCENE, cell.ROBOT, cell.MESSAGES))
-        if not (scene and robot and texts):
+        scene, robot, software = map(self.signed, (cell.SCENE, cell.ROBOT, SOFTWARE))
+        if not (scene and robot and software):
             raise Unreadable(self.finish())
         self.scene = cell.restore(scene, robot)
         try:
-            self._texts: dict[str, str] = dict(json.loads(texts))
-        except (ValueError, TypeError, RecursionError):
+            described = json.loads(software)
+            self._texts: dict[str, str] = dict(described["messages"])
+            self.same_kernel = described["kernel"] == kernel_digest()
+        except (ValueError, TypeError, KeyError, RecursionError):
             raise Unreadable(self.finish()) from None
         self._stored: dict[type, type] = {}
 

@@ -151,8 +151,10 @@ class _Session:
         changes = tuple(change for opinion in opinions for change in opinion.changes)
         if self._lost:
             differences, section = [], Section(Result.UNKNOWN, self._lost)
+        elif differences and not self._recording.same_kernel:
+            section = Section(Result.UNKNOWN, "another build made this run, and this one differs")
         elif differences:
-            section = Section(Result.FAIL, "this kernel does not give what was recorded")
+            section = Section(Result.FAIL, "the kernel does not give what was recorded")
         elif not (self._same[r.Certificate] or self._same[r.Stop]):
             section = Section(Result.UNKNOWN, "the kernel gave no verdict, so none was compared")
         elif opinions:
