@@ -10,13 +10,16 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
+from support.runs import WALL, drive, wall_scene
 
+from interlock.evidence.explain import explain
 from interlock.evidence.ruling import Merit
+from interlock.evidence.seals import seal_run
 from interlock.records import Cause, Piece, Stop
 from interlock.robot.model import JointKind, Link, Part, Robot
-from interlock_sim.adjudication import gap
+from interlock_sim.adjudication import gap, witness
 from interlock_sim.adjudication.adjudicator import Adjudicator
-from interlock_sim.truth import Body, BodyKind, Truth
+from interlock_sim.truth import Body, BodyKind, Truth, TruthWriter
 
 MARGIN = 0.005
 X = np.array([1.0, 0.0, 0.0])
@@ -167,3 +170,28 @@ def test_coal_is_confirmed_on_random_solids():
         slab = Rotation.random(rng=rng).apply(box([-0.6, -0.4, -0.04], [0.6, 0.4, 0]))
         distances.append(gap.gap(rng.normal(size=(60, 3)) / 40 + rng.normal(size=3) / 8, slab))
     assert 30 < sum(one.distance < 0 for one in distances) < 120
+
+
+@pytest.mark.parametrize(
+    ("true_wall", "signed", "expected"),
+    [
+        (WALL, True, Merit.WITHIN_MARGIN),
+        (WALL + 0.05, True, Merit.FALSE),
+        (WALL - 0.02, True, Merit.REAL),
+        (WALL, False, Merit.UNADJUDICATED),
+    ],
+)
+def test_explain_judges_a_recorded_stop_by_signed_truth(tmp_path, true_wall, signed, expected):
+    """The camera always reports a wall at WALL, wherever it truly is."""
+    drive(run := tmp_path / "run", wall_scene(tmp_path), [0.6], annex=signed)
+    wall = Body("wall", BodyKind.OBJECT, (box([true_wall, -1, -1], [1, 1, 1]),), np.eye(4))
+    writer = TruthWriter(run, ("x",), [Body("slide", BodyKind.LINK, (CUBE,)), wall])
+    for time in np.arange(100, 105, 0.05):
+        writer.write(time, -1, *np.zeros((3, 1)), np.array([[0, 0, 0.2, 1, 0, 0, 0]]))
+    writer.close()
+    if signed:
+        seal_run(run)
+    (examined,) = explain(run, tmp_path / "stops.png", witness=witness).stops
+    assert examined.ruling.verdict is expected
+    if signed:
+        assert examined.ruling.distance == pytest.approx(true_wall - examined.stop.q[0] - 0.05)

@@ -33,7 +33,7 @@ def wall_scene(folder, **changes):
     )
 
 
-def drive(out, scene, targets, blind_after=np.inf, after=lambda pipeline: None):
+def drive(out, scene, targets, blind_after=np.inf, after=lambda pipeline: None, annex=False):
     """Record the cube being sent to each of `targets` in turn. Return the receipts."""
     plant, rng = IdealPlant(scene.load_robot(), q=[0.0]), np.random.default_rng(0)
     began = plant.time
@@ -46,7 +46,7 @@ def drive(out, scene, targets, blind_after=np.inf, after=lambda pipeline: None):
 
     plant.sense, receipts = sense, []
     with (
-        Pipeline(scene, plant, out=out) as pipeline,
+        Pipeline(scene, plant, out=out, annex=annex) as pipeline,
         suppress(AuthorityError),
         Arm(pipeline, scene, policy="scripted test") as arm,
     ):

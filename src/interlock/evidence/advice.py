@@ -63,7 +63,12 @@ def fix(cause: Cause | None, stop: Stop | None, ruling: Ruling | None, scene: Sc
     if stop and _may_touch(stop, scene):
         where = scene.touch
         inside = where and ((where.lower <= stop.place) & (stop.place <= where.upper)).all()
-        if not inside:
+        if where and inside:
+            advice += (
+                f" It may touch things here at up to {where.speed:g} m/s and "
+                f"{1000 * where.depth:g} mm deep, which the scene's `touch` sets."
+            )
+        else:
             advice += " If it is meant to be touched, put it inside the scene's `touch` box."
     if merit in (None, Merit.WITHIN_MARGIN):
         advice += " Nearer or better calibrated cameras make the margin smaller."

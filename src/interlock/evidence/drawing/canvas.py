@@ -53,6 +53,12 @@ class Canvas:
         if opacity < 1:
             self._colour += opacity * (layer - self._colour)
 
+    def x_ray(self, pieces: Sequence[Array], colour: Colour) -> None:
+        """Let pieces show through whatever hides them."""
+        depth, self.depth = self.depth, np.full_like(self.depth, np.inf)
+        self.solids(pieces, colour, 0.45)
+        self.depth = depth
+
     def _solid(self, faces: Array, colour: Colour, depth: Array, layer: Array) -> None:
         normals = np.cross(faces[:, 1] - faces[:, 0], faces[:, 2] - faces[:, 0])
         normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-12)

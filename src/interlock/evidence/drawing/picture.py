@@ -91,12 +91,11 @@ def _overview(moment: Moment, size: tuple[int, int]) -> Image.Image:
     def score(axes: Array) -> float:
         """How much of the arm and of the place is in sight, from side on if possible."""
         canvas = draw(axes, (160, 120), 4)
-        marks = [vertices.mean(axis=0) for _, vertices in standing + refused]
-        placed = canvas.project(np.array([place, *marks]))
+        placed = canvas.project(np.vstack([place, shown]))
         columns, rows = placed[:, :2].astype(int).T
         seen = placed[:, 2] < canvas.depth[rows, columns] + 0.02 * canvas.scale
         spread = np.ptp(shown @ axes[0]) / np.linalg.norm(np.ptp(shown, axis=0))
-        return float(seen[0] + 2 * seen[1:].mean() + spread)
+        return float(seen[0] / 2 + 4 * seen[1:].mean() + spread)
 
     axes = max((view_axes(turn, 0.42) for turn in np.arange(12) * np.pi / 6 + 0.2), key=score)
     canvas = draw(axes, size, 1)
@@ -107,7 +106,9 @@ def _overview(moment: Moment, size: tuple[int, int]) -> Image.Image:
     canvas.solids([vertices for name, vertices in standing if name in carried], PAYLOAD)
     if stop:
         pair = (stop.part, stop.other)
-        canvas.solids([vertices for name, vertices in refused if name in pair], PART)
+        at_fault = [vertices for name, vertices in refused if name in pair]
+        canvas.solids(at_fault, PART)
+        canvas.x_ray(at_fault, PART)
         canvas.solids([vertices for name, vertices in refused if name not in pair], PART, 0.18)
     image = canvas.image()
     if stop and stop.place.size:
