@@ -226,3 +226,38 @@ def test_a_resting_arm_takes_no_child_that_is_clear_only_to_behind_it(bench):
     bench.drive(1.5, clear_to=1.0)
     child = replace(bench.motion, parent=digest(bench.motion), splice=2.0)
     assert bench.refuses(bench.certificate(0.9, child)) is Cause.NO_JOIN
+
+
+def test_a_certificate_for_another_gate_earns_no_permit(bench):
+    assert bench.refuses(bench.certificate(gate_boot="another")) is Cause.OLD_BOOT
+
+
+def test_no_permit_outlasts_the_lease(bench):
+    bench.publish(bench.certificate(until=bench.now() + 60))
+    assert bench.last(Permit).deadline == pytest.approx(bench.now() + bench.scene.lease)
+
+
+def test_late_feedback_holds_the_arm_before_it_is_a_fault(bench):
+    bench.plant.sense = lambda state: []
+    bench.run(0.3)
+    assert bench.refuses(bench.certificate()) is Cause.NO_FEEDBACK
+    bench.plant.sense = lambda state: [state]
+    bench.drive(0.2)
+    assert bench.last(HalStatus).rate > 0
+
+
+def test_a_still_arm_is_not_at_rest_while_its_trajectory_lasts(bench):
+    old = bench.motion
+    bench.motion = replace(old, positions=old.positions[[0] * 21], velocities=0 * old.velocities)
+    bench.drive(0.5)
+    bench.arm.__exit__(None)
+    last = bench.plant.trajectories[-1][1]
+    rest = next(status for status in bench.all(HalStatus) if status.at_rest and status.stamp > 101)
+    assert rest.measured_at >= last.stamp + last.times[-1]
+
+
+def test_a_new_hal_waits_out_the_lease_of_the_one_before(bench):
+    bench.nodes[Role.HAL], started = Hal(bench.scene, bench.key), bench.now()
+    bench.run(0.5)
+    rests = [s.stamp for s in bench.all(HalStatus) if s.at_rest and s.stamp > started]
+    assert rests[0] >= started + bench.scene.lease

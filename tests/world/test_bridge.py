@@ -175,6 +175,8 @@ def test_the_arm_sweeps_through_a_late_camera_and_a_post_beside_it_stays(camera,
                 assert arm.wait().progress is Progress.DONE
             assert not rig.all(Stop)
             assert rig.is_occupied([0.283, 0.12, 0.428])
+            found = rig.replica.world.surface([-0.3, -0.5, 0.05], [0.7, 0.5, 0.9])
+            assert np.abs(found[:, :2] - [0.283, 0.12]).max() < 0.02 + 0.025
 
 
 def test_a_frame_waits_for_joint_states_that_come_after_it():

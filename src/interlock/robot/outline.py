@@ -28,7 +28,8 @@ class Outline:
 
     def corners(self, q: Array) -> Array:
         """(links, 8, 3) metres, in the base frame; for rows of `q`, one such array each."""
-        return self._corners @ self._robot.poses(q)[..., self._indices, :3, :].swapaxes(-1, -2)
+        poses: Array = self._robot.poses(q)[..., self._indices, :3, :]
+        return self._corners @ poses.swapaxes(-1, -2)
 
     def moved(self, before: Array, after: Array) -> Array:
         """(links,) the furthest that any point of each link is from where it was."""
