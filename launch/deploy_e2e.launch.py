@@ -64,7 +64,7 @@ def start(context):
             exec_name=process.name,
             parameters=[process.parameters],
             output="screen",
-            on_exit=Shutdown(reason=f"{process.name} has ended"),
+            on_exit=end,
         )
         for process in graph.processes
     ]
@@ -79,6 +79,11 @@ def start(context):
             )
         )
     return actions
+
+
+def end(event, context):
+    """The graph ends with any one of its processes. launch_ros fails on a second shutdown."""
+    return None if context.is_shutdown else Shutdown(reason=f"{event.process_name} has ended")
 
 
 def join(context, roster):

@@ -16,6 +16,8 @@ from interlock.errors import InputError
 from interlock_ros.roster import Roster
 from interlock_ros.supervisor import BAD_INPUT
 
+_STOPS = (signal.SIGINT, signal.SIGTERM)
+
 
 class Served(Protocol):
     def serve(self, executor: Executor, stopping: Callable[[], bool]) -> None:
@@ -36,7 +38,7 @@ def drain(executor: Executor) -> None:
 def serve(name: str, make: Callable[[], Served]) -> NoReturn:
     """Run the rclpy node that `make` gives, until SIGINT or SIGTERM."""
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOPS:
         signal.signal(number, lambda number, _: signals.append(number))
     with ExitStack() as stack:
         try:
@@ -56,6 +58,9 @@ def serve(name: str, make: Callable[[], Served]) -> NoReturn:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     finally:
+        # `ros2 launch` repeats the terminal's signal, and Python drops its handlers as it exits.
+        for number in _STOPS:
+            signal.signal(number, signal.SIG_IGN)
         executor.shutdown()
         served.destroy_node()
         rclpy.shutdown()

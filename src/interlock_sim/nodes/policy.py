@@ -1,7 +1,8 @@
 """The scripted policy as a process of its own, which the launch file starts beside the graph."""
 
+import os
+import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from interlock.config.scene import load_scene
@@ -33,8 +34,9 @@ def main(roster: Roster, seed: int) -> None:
 
 
 if __name__ == "__main__":
+    # Ctrl-C ends the gate too, so there would be nobody to settle with.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(0))
     try:
-        with suppress(KeyboardInterrupt):
-            main(Roster.read(Path(sys.argv[1])), int(sys.argv[2]))
+        main(Roster.read(Path(sys.argv[1])), int(sys.argv[2]))
     except AuthorityError as error:
         sys.exit(f"error: {error}")
