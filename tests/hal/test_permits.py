@@ -252,7 +252,7 @@ def test_a_still_arm_is_not_at_rest_while_its_trajectory_lasts(bench):
     bench.drive(0.5)
     bench.arm.__exit__(None)
     last = bench.plant.trajectories[-1][1]
-    rest = next(status for status in bench.all(HalStatus) if status.at_rest and status.stamp > 101)
+    rest = next(s for s in bench.all(HalStatus) if s.at_rest and s.stamp > last.stamp)
     assert rest.measured_at >= last.stamp + last.times[-1]
 
 

@@ -28,8 +28,9 @@ class Outline:
 
     def corners(self, q: Array) -> Array:
         """(links, 8, 3) metres, in the base frame; for rows of `q`, one such array each."""
-        poses: Array = self._robot.poses(q)[..., self._indices, :3, :]
-        return self._corners @ poses.swapaxes(-1, -2)
+        poses = self._robot.poses(q)[..., self._indices, :3, :]
+        corners: Array = self._corners @ poses.swapaxes(-1, -2)
+        return corners
 
     def moved(self, before: Array, after: Array) -> Array:
         """(links,) the furthest that any point of each link is from where it was."""
