@@ -4,10 +4,12 @@ import coal
 import numpy as np
 import octomap
 import pinocchio as pin
+from benchmarks.geometry.arms import convex
 from benchmarks.geometry.cases import Cell
 from benchmarks.geometry.depth import Frame, Stage, cloud
 
 from interlock.arrays import Array
+from interlock.robot.hulls import covering_vertices
 
 RESOLUTION = 0.01
 
@@ -36,7 +38,9 @@ class CoalPeer:
         frames: list[Frame] = [stage.frame(camera) for camera in cell.cameras]
         points = np.vstack([cloud(frame.image(), frame.pose) for frame in frames])
         tree = coal.makeOctree(points[np.linalg.norm(points, axis=1) < reach(cell)], RESOLUTION)
-        shapes = [(0, tree), *((piece.joint, piece.shape) for piece in cell.arm.moving)]
+        # coal gets the same simplified hulls as the kernel; the SO-101's own would slow it.
+        hulls = [(p.joint, convex(covering_vertices(p.hull.vertices))) for p in cell.arm.moving]
+        shapes = [(0, tree), *hulls]
         for index, (joint, shape) in enumerate(shapes):
             item = pin.GeometryObject(str(index), joint, pin.SE3.Identity(), shape)
             self._geometry.addGeometryObject(item)

@@ -83,6 +83,18 @@ def test_scattered_rays_clear_open_space_and_miss_no_contact(cell):
     assert np.mean([rig.passes(q) for q in cases.clear_poses("panda", 0, 0.02, 0.05, 25)]) > 0.3
 
 
+def test_a_pixel_of_a_sparse_cloud_keeps_its_nearest_point(cell):
+    world, rng = Rig(cell, noisy=False).world, np.random.default_rng(0)
+    rays = np.column_stack([rng.uniform(-0.3, 0.3, (4000, 2)), np.ones(4000)])
+    # Leaves before a wall: one ray in five ends early.
+    points = rays * np.where(rng.random((4000, 1)) < 0.2, 0.5, 0.9)
+    pose = from_rpy((-0.5, 0.3, -0.2), (0, 0, 0))
+    integrate_points(world, points, pose, cell.arm.home, **EXACT)
+    assert (world.state(apply(pose, 0.7 * rays * 0.5)) == Space.CLEAR).mean() > 0.5
+    assert (world.state(apply(pose, points)) != Space.CLEAR).all()
+    assert (world.state(apply(pose, 1.3 * points)) != Space.CLEAR).all()
+
+
 def test_a_few_lone_points_are_obstacles_in_declared_space(cell):
     world = Rig(cell, noisy=False).world
     world.declare_clear([-1] * 3, [1] * 3)

@@ -6,6 +6,7 @@ import pytest
 
 import interlock
 from interlock import InputError, Space
+from interlock.config.declared import declared_world
 from interlock.world.octomap import decode_tree, read_tree, set_tree, write_tree
 
 PROBES = np.random.default_rng(0).uniform((0.1, -0.4, 0.1), (0.9, 0.4, 0.9), (20_000, 3))
@@ -51,6 +52,15 @@ def test_a_tree_becomes_a_world_cell_for_cell(world, tmp_path, source):
     truth = expected(tree, PROBES)
     assert len(set(truth)) == 3
     np.testing.assert_array_equal(world.state(PROBES), truth)
+
+
+def test_a_scene_declares_the_tree_in_its_file(tmp_path):
+    tree = scan()
+    (tmp_path / "cell.bt").write_bytes(tree.writeBinary())
+    (tmp_path / "cell.yaml").write_text("robot: panda\noctomap: {file: cell.bt}")
+    scene = interlock.load_scene(tmp_path / "cell.yaml")
+    world = declared_world(scene, scene.load_robot())
+    np.testing.assert_array_equal(world.state(PROBES), expected(tree, PROBES))
 
 
 def test_a_tree_off_the_worlds_lattice_has_no_seams_and_loses_no_obstacle(world):

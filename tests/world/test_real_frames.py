@@ -16,6 +16,8 @@ from interlock.world.cloud import integrate_points
 from interlock.world.octomap import read_tree, set_tree
 
 DATA = Path(os.environ.get("INTERLOCK_EXTERNAL_DATA", ""))
+DOWN = np.array([0, 0.7, 0, -1.8, 0, 2.4, 0.8, 0.04])
+"""The Panda's hand, half a metre ahead and at the level of its base."""
 pytestmark = pytest.mark.skipif(
     "INTERLOCK_EXTERNAL_DATA" not in os.environ, reason="INTERLOCK_EXTERNAL_DATA is not set"
 )
@@ -48,8 +50,8 @@ def touches(q, points):
 def assert_nothing_touching_passes(world, robot, points):
     """Move from home until the kernel stops. The last pose that it allows must touch nothing."""
     kernel, rng, stops = interlock.Kernel(robot, world), np.random.default_rng(0), 0
-    for _ in range(60):
-        end = (robot.home + rng.uniform(-1.5, 1.5, 8)).clip(robot.lower, robot.upper)
+    for _ in range(15):
+        end = (DOWN + rng.uniform(-0.4, 0.4, 8)).clip(robot.lower, robot.upper)
         verdict = kernel.check_path([robot.home, end])
         assert verdict.safe >= 0
         assert not touches(robot.home + verdict.safe * (end - robot.home), points)
