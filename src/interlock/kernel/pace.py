@@ -35,10 +35,10 @@ def pace(
     """
     tracking = bodies.robot.tracking
     last = min(int(times.searchsorted(times[0] + HORIZON)), len(rows) - 1)
-    picked = np.append(np.arange(0, last, _STRIDE), last)
-    rows = rows[picked]
-    speeds = furthest(np.diff(bodies.corners(rows), axis=0)) / np.diff(times[picked])[:, None]
+    times, rows, segments = times[: last + 1], rows[: last + 1], len(times) - 1
+    speeds = furthest(np.diff(bodies.corners(rows), axis=0)) / np.diff(times)[:, None]
     speeds = np.maximum(speeds[:, bodies.links], 1e-9)
+    picked = np.append(np.arange(0, last, _STRIDE), last)
     fixed = tracking.at_rest + HEADROOM
     limit = fixed + 2 * tracking.per_speed * speeds.max() + 1e-4
 
@@ -48,19 +48,14 @@ def pace(
             slowest[body.parts] = SHARE * permission.speed
 
     def allowed(clearances: Array) -> Array:
-        room = np.minimum(clearances[:-1], clearances[1:]) - fixed
-        return np.asarray(np.maximum(room, 0) / max(tracking.per_speed, 1e-6))
+        room = np.maximum(np.minimum(clearances[:-1], clearances[1:]) - fixed, 0)
+        return np.asarray(room.repeat(np.diff(picked), axis=0) / max(tracking.per_speed, 1e-6))
 
-    rates = (np.maximum(allowed(kernel.clearances(rows, limit)), slowest) / speeds).min(axis=1)
-    own = np.maximum(allowed(kernel.self_clearances(rows, limit)), SHARE * CRAWL)
-    rates = np.minimum(rates, own / speeds.max(axis=1))
+    most = np.maximum(allowed(kernel.clearances(rows[picked], limit)), slowest)
     for time in slow:
-        near = np.abs(times[picked[:-1]] - time) < _SPOT
-        rates[near] = np.minimum(rates, (np.minimum(slowest, SHARE * CRAWL) / speeds).min(axis=1))[
-            near
-        ]
-    out = np.full(len(times) - 1, np.inf)
-    out[:last] = rates.repeat(np.diff(picked))
+        most[np.abs(times[:-1] - time) < _SPOT] = np.minimum(slowest, SHARE * CRAWL)
+    own = np.maximum(allowed(kernel.self_clearances(rows[picked], limit)), SHARE * CRAWL)
+    out = (np.minimum(most, own[:, None]) / speeds).min(axis=1)
     # A row answers for the segments on both its sides, and the servo must have settled by then.
     out[1:] = np.minimum(out[1:], out[:-1])
     early = times[np.maximum(np.arange(len(out)) - 1, 0)] - SETTLING * np.minimum(out, 2)
@@ -68,4 +63,4 @@ def pace(
     eased = out.copy()
     for end in np.flatnonzero(out < 2):
         np.minimum(eased[begins[end] : end], out[end], out=eased[begins[end] : end])
-    return eased
+    return np.append(eased, np.full(segments - last, np.inf))

@@ -79,7 +79,7 @@ class Pilot:
                 return Step([])
             if job.misses >= MISSES and not _resting(hal):
                 return Step(self.halt(job, hal, now))
-            return self._certify(job, self._shape(job, running, hal, now), hal, now)
+            return self._certify(job, self._first_plan(job, running, hal, now), hal, now)
         # The running motion hears bad news first, in case the HAL cannot take a slower one.
         step = self._certify(job, job.plan, hal, now)
         if job.plan is not running or now - self._shaped_at < RETIME:
@@ -93,25 +93,31 @@ class Pilot:
     def _running(self, hal: HalStatus) -> Plan | None:
         return next((plan for plan in reversed(self._plans) if plan.digest == hal.motion), None)
 
-    def _shape(self, job: Job, running: Plan | None, hal: HalStatus, now: float) -> Plan:
-        rows, dt = job.rows, job.chunk.dt
+    def _first_plan(self, job: Job, running: Plan | None, hal: HalStatus, now: float) -> Plan:
+        # What was checked of the old motion may be kept; so may the rest, if it is not refused.
+        checked, clear_to = self._checked, hal.accepted
+        if checked and checked[0] is running:
+            clear_to = checked[1].clear_to if checked[1].hindrance else np.inf
         job.slow.clear()
-        if running is None or _resting(hal):
-            plan = self._shaper.start(hal.commanded, rows, dt, now, self._pace(job))
-        else:
-            # What was checked of the old motion may be kept; so may the rest, if it is not refused.
-            checked, clear_to = self._checked, hal.accepted
-            if checked and checked[0] is running:
-                clear_to = checked[1].clear_to if checked[1].hindrance else np.inf
-            handover = self._handover(job, running, hal, now)
-            plan = self._shaper.join(handover, clear_to, rows, dt, now, self._pace(job))
+        plan = self._shape(job, running, clear_to, hal, now)
+        self._recheck(job, plan, _place(plan, hal), now)
+        if job.slow:
+            plan = self._shape(job, running, clear_to, hal, now)
         return self._adopt(job, plan, now)
+
+    def _shape(
+        self, job: Job, running: Plan | None, clear_to: float, hal: HalStatus, now: float
+    ) -> Plan:
+        chunk = job.rows, job.chunk.dt, now, self._pace(job)
+        if running is None or _resting(hal):
+            return self._shaper.start(hal.commanded, *chunk)
+        return self._shaper.join(self._handover(job, running, hal, now), clear_to, *chunk)
 
     def _reshape(self, job: Job, plan: Plan, hal: HalStatus, held: bool, now: float) -> Plan | None:
         """The same chunk timed for what is now known, if that would help."""
         if held and _resting(hal) and plan.motion.parent and not job.rows_run:
             # It is held on what it kept of the last chunk, which the new one may not need.
-            return self._shape(job, plan, hal, now)
+            return self._first_plan(job, plan, hal, now)
         hindrance = self._checked[1].hindrance if self._checked else None
         if not (job.retime or (hindrance and hindrance.too_fast)):
             return None
@@ -144,8 +150,7 @@ class Pilot:
         return plan
 
     def _certify(self, job: Job, plan: Plan, hal: HalStatus, now: float) -> Step:
-        motion = plan.motion
-        place = hal.cursor if motion.parent or plan.digest == hal.motion else motion.start
+        motion, place = plan.motion, _place(plan, hal)
         finding, fresh = self._recheck(job, plan, place, now)
         clear_to, hindrance = finding.clear_to, finding.hindrance
         if finding.contacts:
@@ -208,3 +213,8 @@ class Pilot:
 
 def _resting(hal: HalStatus) -> bool:
     return hal.rate == 0 and hal.submitted <= hal.cursor
+
+
+def _place(plan: Plan, hal: HalStatus) -> float:
+    """Where the cursor is on a plan's motion, or will be once the HAL has taken it."""
+    return hal.cursor if plan.motion.parent or plan.digest == hal.motion else plan.motion.start

@@ -12,7 +12,7 @@ CARRY = 0.6
 """The most seconds of the old path that are kept to reach a chunk that starts further along it."""
 SKIP = 0.35
 """The most seconds of a late chunk's first rows that are dropped because the arm is past them."""
-BACKLOG = 1.0
+BACKLOG = 2.0
 """The most seconds of a stream that may wait their turn."""
 _PATIENCE = 0.003
 """Metres that a place must be nearer for each second that it is later, to count as nearer."""
@@ -37,11 +37,14 @@ class Joiner:
         if plan.due - now > 3 * dt or plan.path.end - old.place > BACKLOG:
             return False
         end, slope = plan.path.positions[-1], plan.path.velocities[-1]
+        if (np.abs(rows[0] - end) > 3 * dt * self._robot.max_velocity).any():
+            return False
         if len(rows) == 1:
-            within_reach = (np.abs(rows[0] - end) <= 2 * dt * self._robot.max_velocity).all()
-            return len(plan.rows) == 1 and bool(within_reach)
+            return len(plan.rows) == 1
+        # A policy that looks before it plans starts again from the arm, however far behind that is.
         step = max(self._distance(end, end + slope * dt), self._distance(rows[0], rows[1]))
-        return bool(self._distance(end, rows[0]) <= 2 * step + _NEAR)
+        from_arm = self._distance(plan.motion.at(old.cursor)[0], rows[0])
+        return bool(self._distance(end, rows[0]) <= max(2 * step + _NEAR, from_arm))
 
     def leaving(self, old: Handover, clear_to: float, rows: Array) -> float:
         """Where to leave the old path: at once, unless it leads to where the rows begin."""

@@ -10,6 +10,8 @@ from interlock.robot.model import Robot
 
 CORNER = 0.07
 """Seconds. Rows further apart are joined by a straight line, rounded over this long at each end."""
+SWING = 0.002
+"""Metres. A corner that would take the links further from the straight line is taken tighter."""
 BLEND = 0.25
 """The most seconds over which a new chunk is blended into the path before it."""
 
@@ -24,10 +26,12 @@ def through_rows(
     """
     due = running_sum(durations(robot, rows, asked))
     times = subdivide(due, np.diff(due) / CORNER)
-    if len(times) > len(due):
-        rows = np.column_stack([np.interp(times, due, column) for column in rows.T])
-    times, rows = _pace_grippers(robot, times, rows)
+    times, rows = _pace_grippers(robot, times, _between(due, rows, times))
     slopes = _slopes(times, rows)
+    if (wide := _swing(robot, times, rows, slopes) > SWING).any():
+        finer = subdivide(times, 1 + wide)
+        times, rows = finer, _between(times, rows, finer)
+        slopes = _slopes(times, rows)
     if slope is not None:
         slopes[0] = slope
     return Spline(times, rows, slopes), due[1:]
@@ -51,6 +55,22 @@ def blend(robot: Robot, path: Spline, rate: float) -> Spline:
         return path
     keep = np.r_[0, 1 + fits.argmax() : len(path.times)]
     return Spline(path.times[keep], path.positions[keep], path.velocities[keep])
+
+
+def _between(times: Array, rows: Array, finer: Array) -> Array:
+    """Rows at `finer` times, on the straight lines between those given."""
+    if len(finer) == len(times):
+        return rows
+    return np.column_stack([np.interp(finer, times, column) for column in rows.T])
+
+
+def _swing(robot: Robot, times: Array, rows: Array, slopes: Array) -> Array:
+    """Roughly the metres by which the links leave the straight line, on each segment."""
+    steps = np.diff(rows, axis=0) * robot.levers
+    ends = np.stack((slopes[:-1], slopes[1:])) * robot.levers
+    along = np.square((ends * steps).sum(axis=2)) / np.maximum(np.square(steps).sum(axis=1), 1e-18)
+    aside = np.sqrt(np.maximum(np.square(ends).sum(axis=2) - along, 0))
+    return np.asarray(aside.sum(axis=0) * np.diff(times) * 4 / 27)
 
 
 def _slopes(times: Array, rows: Array) -> Array:
