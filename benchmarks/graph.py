@@ -7,6 +7,7 @@ import re
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -17,6 +18,7 @@ import numpy as np
 from benchmarks.geometry.__main__ import table
 from benchmarks.graph_nodes import HOPS, RELAYS
 from interlock_msgs import msg
+from rclpy.node import Node
 from rich.console import Console
 from ruamel.yaml import YAML
 from std_msgs.msg import Float64MultiArray
@@ -39,7 +41,9 @@ from interlock_sim.nodes.rig import attached
 from interlock_sim.policy import DT, ScriptedPolicy
 
 Row = dict[str, Any]
-ROWS, PERIOD, WARM_UP = 50, 0.2, 10
+Log = dict[Any, list[Any]]
+STAGES = (Certificate, Permit, HalStatus)
+ROWS, WARM_UP = 50, 10
 MAX_RATIO, MAX_TRAFFIC_MB, MAX_MEMORY_MB = 2.0, 3.0, 300.0
 
 
@@ -78,86 +82,82 @@ def latency(folder: Path, samples: int) -> list[Row]:
     ):
         link.await_nodes(timeout=START)
         with Arm(link, scene) as arm:
-            times = _sample(link, arm, scene.load_robot().home, samples + WARM_UP)
+            sent, heard = _sample(link, arm, scene.load_robot().home, samples + WARM_UP)
     shaping = np.loadtxt(folder / "latency" / "shaping.txt", ndmin=2)
-    sent, certified, permitted, accepted = np.array(times.pop("chunk"))[WARM_UP:].T
-    during = (sent[:, None] < shaping[:, 0]) & (shaping[:, 0] < certified[:, None])
+    began = np.array(sent[Chunk][WARM_UP:])
+    certified, permitted, accepted = _stages(heard, samples + WARM_UP)[:, WARM_UP:]
+    during = (began[:, None] < shaping[:, 0]) & (shaping[:, 0] < certified[:, None])
     shaped = during @ shaping[:, 1]
-    bare = {relay: np.array(spans[WARM_UP:]) for relay, spans in times.items()}
+    bare = {
+        name: [at - sent[name][int(one.data[0])] for at, one in heard[name][WARM_UP:]]
+        for name in RELAYS
+    }
     measured = {
         "bare relay": bare["plain"],
         "bare relay, events executor, raw bytes": bare["raw"],
-        "Interlock, apart from shaping": accepted - sent - shaped,
-        "  kernel": certified - sent - shaped,
+        "Interlock, apart from shaping": accepted - began - shaped,
+        "  kernel": certified - began - shaped,
         "  gate": permitted - certified,
         "  HAL": accepted - permitted,
         "shaping": shaped,
     }
     rows = []
     for name, spans in measured.items():
-        p50, p99 = 1000 * np.percentile(spans, (50, 99))
-        ratio = float(np.median(spans) / np.median(bare["plain"]))
-        met = ratio <= MAX_RATIO if name.startswith("Interlock") else ""
-        rows.append({"path": name, "p50": p50, "p99": p99, "×_relay": ratio, "met": met})
+        p50, p99 = 1000 * np.nanpercentile(spans, (50, 99))
+        ratio = float(np.nanmedian(spans) / np.median(bare["plain"]))
+        lost = int(np.isnan(spans).sum())
+        met = ratio <= MAX_RATIO and not lost if name.startswith("Interlock") else ""
+        rows.append(
+            {"path": name, "p50": p50, "p99": p99, "×_relay": ratio, "lost": lost, "met": met}
+        )
     return rows
 
 
-def _sample(link: RosTransport, arm: Arm, home: Any, count: int) -> dict[str, list[Any]]:
-    """Take turns between the graph and the relays. Each ends when its last node has published."""
-    node, times = link.node, {name: [] for name in ("chunk", *RELAYS)}
-    heard: dict[Any, list[tuple[float, Any]]] = {}
-
-    def overhear(key: Any, kind: Any, topic: str) -> None:
-        def keep(data: bytes, info: dict[str, int]) -> None:
-            heard[key].append((info["source_timestamp"] / 1e9, data))
-
-        heard[key] = []
-        node.create_subscription(kind, topic, keep, QOS, raw=True)
-
-    def first(kind: Any, wanted: Callable[[Any], bool]) -> tuple[float, Any]:
-        deadline = time.monotonic() + 10
-        while time.monotonic() < deadline:
-            while heard[kind]:
-                at, data = heard[kind].pop(0)
-                if wanted(record := data if kind in RELAYS else cdr.decode(kind, data)):
-                    return at, record
-            link.poll()
-        raise RuntimeError(f"no answer from {kind}: {arm.receipt}")
-
-    for kind in (Certificate, Permit, HalStatus):
-        overhear(kind, getattr(msg, kind.__name__), topic_name(kind))
+def _sample(link: RosTransport, arm: Arm, home: Any, count: int) -> tuple[Log, Log]:
+    """Send chunks to the graph and to the relays in turn. Return what was sent, and heard."""
+    # No executor spins this node: its messages are taken later, with the time each was published.
+    node = Node("observer", context=link.node.context)
+    topics = {kind: (getattr(msg, kind.__name__), topic_name(kind)) for kind in STAGES}
+    topics |= {name: (Float64MultiArray, f"{name}{HOPS}") for name in RELAYS}
+    taps = {key: node.create_subscription(*topics[key], lambda _: None, QOS) for key in topics}
     inlets = {name: node.create_publisher(Float64MultiArray, f"{name}0", 10) for name in RELAYS}
-    for name in RELAYS:
-        overhear(name, Float64MultiArray, f"{name}{HOPS}")
     while not all(node.count_publishers(f"{r}{hop + 1}") for r in RELAYS for hop in range(HOPS)):
         arm.sleep(0.5)
+    sent, heard, publish = defaultdict(list), defaultdict(list), link.publish
 
-    # The client is idle while a message is on its way, whichever way that is.
-    publish, stamps = link.publish, []
+    def timed(key: Any, send: Callable[[Any], None], message: Any) -> None:
+        sent[key].append(time.time())
+        send(message)
+        # The client is idle while a chunk is on its way, whichever way that is.
+        time.sleep(0.02)
 
-    def timed(record: Any) -> None:
-        if isinstance(record, Chunk):
-            stamps.append(time.time())
-        publish(record)
-        time.sleep(0.02 if isinstance(record, Chunk) else 0)
-
-    link.publish = timed
+    link.publish = lambda one: timed(Chunk, publish, one) if type(one) is Chunk else publish(one)
     start, random = arm.now(), np.random.default_rng(0)
-    for _ in range(count):
+    for number in range(count):
         ahead = arm.now() - start + DT * np.arange(1, ROWS + 1)
         rows = home + np.outer(np.sin(0.8 * ahead), (0.6, 0.15, 0, 0.15, 0.2, 0, 0.3, 0))
-        number = arm.send(rows, DT).chunk
-        certified, certificate = first(Certificate, lambda one, n=number: one.chunk == n)
-        permitted, _ = first(Permit, lambda one, n=number: one.certificate.chunk == n)
-        accepted, _ = first(HalStatus, lambda one, c=certificate: one.motion == c.digest)
-        times["chunk"].append((stamps[-1], certified, permitted, accepted))
+        arm.send(rows, DT)
         for name, inlet in inlets.items():
-            arm.sleep(random.uniform(0.5, 1) * PERIOD / 4)
-            message, sent = Float64MultiArray(data=rows.ravel().tolist()), time.time()
-            inlet.publish(message)
-            time.sleep(0.02)
-            times[name].append(first(name, bool)[0] - sent)
-        arm.sleep(random.uniform(0.5, 1) * PERIOD / 4)
+            arm.sleep(random.uniform(0.03, 0.06))
+            timed(name, inlet.publish, Float64MultiArray(data=[number, *rows.ravel()]))
+        arm.sleep(random.uniform(0.03, 0.06) if number < count - 1 else 1.0)
+        for key, tap in taps.items():
+            while taken := tap.handle.take_message(tap.msg_type, key in STAGES):
+                message = cdr.decode(key, taken[0]) if key in STAGES else taken[0]
+                heard[key].append((taken[1]["source_timestamp"] / 1e9, message))
+    node.destroy_node()
+    return sent, heard
+
+
+def _stages(heard: Log, count: int) -> Any:
+    """When each chunk was first certified, permitted and accepted; NaN if it never was."""
+    times = np.full((len(STAGES), count), np.nan)
+    chunks = {one.digest: one.chunk for _, one in heard[Certificate]}
+    for row, kind in zip(times, STAGES, strict=True):
+        for at, record in reversed(heard[kind]):
+            one = getattr(record, "certificate", record)
+            if number := chunks.get(one.motion if kind is HalStatus else one.digest):
+                row[number - 1] = at
     return times
 
 

@@ -49,8 +49,9 @@ def timed_kernel(roster: Roster) -> None:
 
         return call
 
-    for name in ("start", "join", "again"):
-        setattr(Shaper, name, timed(getattr(Shaper, name)))
+    for name, method in list(vars(Shaper).items()):
+        if not name.startswith("_"):
+            setattr(Shaper, name, timed(method))
     try:
         serve(Role.KERNEL, lambda: Shell(Role.KERNEL))
     finally:

@@ -40,6 +40,7 @@ def test_the_shelf_scene_passes_through_the_graph(tmp_path):
     inside = np.linalg.inv(tracks["shelf"][-1]) @ tracks["carton"][-1]
     assert (np.abs(inside[:3, 3]) < (0.09, 0.12, 0.005)).all()
     assert run("verify", report["run"])[0] == 0
+    assert run("replay", report["run"])[1]["result"] == "pass"
 
 
 def test_the_arm_waits_for_an_intruder_that_it_hits_with_the_gate_off(tmp_path):
