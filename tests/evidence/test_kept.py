@@ -19,8 +19,8 @@ from interlock.routing import inputs
 from interlock.world.world import Space
 
 MIGRATE = (
-    "A record changed so that older runs cannot be read: give new fields defaults and keep old enum "
-    "values, or convert the old form in Recording._upgrade."
+    "A record changed so that older runs cannot be read: give new fields defaults and keep old "
+    "enum values, or convert the old form in Recording._upgrade."
 )
 
 

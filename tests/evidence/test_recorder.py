@@ -1,3 +1,4 @@
+import errno
 import os
 import resource
 import signal
@@ -12,10 +13,12 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 from scipy.spatial.transform import Rotation
 from support.records import record_run, slider_scene, stream
+from support.runs import drive, wall_scene
 
 from interlock import records as r
 from interlock.encoding import digest
 from interlock.errors import InputError
+from interlock.evidence import bag
 from interlock.evidence.recorder import Recorder
 from interlock.evidence.recording import Recording
 from interlock.evidence.seals import seal_run
@@ -136,6 +139,27 @@ def test_a_full_disk_turns_health_bad_and_keeps_what_was_sealed(tmp_path, scene,
     report = verify(tmp_path / "run")
     assert [one.check for one in report.integrity.findings] == [Check.COMPLETE]
     assert 1.0 + report.seconds > failed_at - 1.0
+
+
+@pytest.mark.parametrize("trouble", ["none", "disk", "gap"])
+def test_the_robot_moves_only_while_it_is_recorded(tmp_path, monkeypatch, trouble):
+    def no_space(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def go_wrong(pipeline):
+        plants.append(pipeline.plant)
+        if trouble == "disk":
+            monkeypatch.setattr(bag, "write_all", no_space)
+        elif trouble == "gap":
+            pipeline.nodes[r.Role.HAL].tick(pipeline.now())  # Its status goes nowhere.
+        for _ in range(30):
+            pipeline.step()
+
+    plants = []
+    drive(tmp_path / "run", wall_scene(tmp_path, cameras=[]), [0.1, 0.3], after=go_wrong)
+    assert plants[0].q[0] == pytest.approx(0.3 if trouble == "none" else 0.1)
+    expected = {"none": "pass", "disk": "unknown", "gap": "fail"}[trouble]
+    assert verify(tmp_path / "run").integrity.result == expected
 
 
 def test_a_finished_or_live_run_is_never_written_over(run, scene, tmp_path):

@@ -159,7 +159,7 @@ def explain(
             raise InputError(f"there is no stop {only}: the run has {len(accounts)}")
         accounts = [accounts[only - 1]]
     pictured = sorted(accounts, key=_weight, reverse=True)[: MOST_PICTURED if out else 0]
-    owners = [(one, what) for one in accounts for what in one.incident.stops or [one.incident.time]]
+    owners = [(one, what) for one in accounts for what in one.incident.moments]
     panels: list[Image.Image] = []
     with Recording(run, keys) as recording:
         for index, moment in moments(recording, [what for _, what in owners]):
@@ -180,7 +180,7 @@ def _examine(stop: Stop, moment: Moment, adjudicate: Adjudicate | None) -> Exami
     again, margins = moment.recheck(), moment.margins()
     rebuilt = None if moment.exact else False
     if again is not None:
-        rebuilt = (again.reason, again.part) == (stop.cause, stop.part)
+        rebuilt = (str(again.reason), again.part) == (stop.cause, stop.part)
     ruling = adjudicate(stop, sum(margins) + RESOLUTION) if adjudicate else _NO_TRUTH
     return Examined(stop, rebuilt, margins, ruling)
 

@@ -34,6 +34,10 @@ class Incident:
     revoked: bool = False
     """The owner lost the robot."""
 
+    @property
+    def moments(self) -> list[r.Stop | float]:
+        return [*self.stops] or [self.time]
+
 
 def incidents(recording: Recording) -> list[Incident]:
     """Read the recording to its end."""

@@ -40,8 +40,8 @@ class Canvas:
 
     def project(self, points: Array) -> Array:
         """Column, row and depth, all in pixels."""
-        placed: Array = (points @ self._axes.T - self._centre) * self.scale
-        return placed + np.append(self._size / 2, 0)
+        placed = (points @ self._axes.T - self._centre) * self.scale
+        return np.asarray(placed + np.append(self._size / 2, 0))
 
     def solids(self, pieces: Sequence[Array], colour: Colour, opacity: float = 1.0) -> None:
         """Draw convex pieces. Translucent ones come last, as they hide nothing."""
