@@ -12,7 +12,7 @@ CARRY = 0.6
 """The most seconds of the old path that are kept to reach a chunk that starts further along it."""
 SKIP = 0.35
 """The most seconds of a late chunk's first rows that are dropped because the arm is past them."""
-BACKLOG = 2.0
+BACKLOG = 3.0
 """The most seconds of a stream that may wait their turn."""
 _PATIENCE = 0.003
 """Metres that a place must be nearer for each second that it is later, to count as nearer."""

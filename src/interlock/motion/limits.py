@@ -6,7 +6,7 @@ from interlock.arrays import Array
 from interlock.motion.spline import Spline
 from interlock.robot.model import Robot
 
-CORNERING = 0.7
+CORNERING = 0.78
 """The share of the acceleration limit that a path's own curvature may use."""
 SHAPING = 0.8
 """The share that a motion may use in all. The rest is kept for braking anywhere along it."""

@@ -12,6 +12,7 @@ CORNER = 0.07
 """Seconds. Rows further apart are joined by a straight line, rounded over this long at each end."""
 SWING = 0.002
 """Metres. A corner that would take the links further from the straight line is taken tighter."""
+_OVERSHOOT = 0.002
 BLEND = 0.25
 """The most seconds over which a new chunk is blended into the path before it."""
 
@@ -22,16 +23,16 @@ def through_rows(
     """The path from `rows[0]` at time 0, and the time of each later row on it.
 
     `asked` is the seconds from each row to the next, and `slope` the velocity at the first row,
-    if that is already fixed. No joint overshoots a row, so a path keeps within its rows' limits.
+    if that is already fixed. If the rows keep within the joints' limits, so does the path.
     """
     due = running_sum(durations(robot, rows, asked))
     times = subdivide(due, np.diff(due) / CORNER)
     times, rows = _pace_grippers(robot, times, _between(due, rows, times))
-    slopes = _slopes(times, rows)
+    slopes = _slopes(robot, times, rows)
     if (wide := _swing(robot, times, rows, slopes) > SWING).any():
         finer = subdivide(times, 1 + wide)
         times, rows = finer, _between(times, rows, finer)
-        slopes = _slopes(times, rows)
+        slopes = _slopes(robot, times, rows)
     if slope is not None:
         slopes[0] = slope
     return Spline(times, rows, slopes), due[1:]
@@ -73,14 +74,29 @@ def _swing(robot: Robot, times: Array, rows: Array, slopes: Array) -> Array:
     return np.asarray(aside.sum(axis=0) * np.diff(times) * 4 / 27)
 
 
-def _slopes(times: Array, rows: Array) -> Array:
+def _slopes(robot: Robot, times: Array, rows: Array) -> Array:
+    """Nearly those of the cubic spline with the least acceleration, but never ringing."""
     spans = np.diff(times)[:, None]
     chords = np.diff(rows, axis=0) / spans
     before, after = chords[:-1], chords[1:]
-    centred = (before * spans[1:] + after * spans[:-1]) / (spans[:-1] + spans[1:])
-    # Fritsch and Carlson's bound keeps each joint monotone between two rows.
-    most = 3 * np.minimum(np.abs(before), np.abs(after)) * (before * after > 0)
-    return np.vstack((chords[0], centred.clip(-most, most), chords[-1]))
+    weight = spans[1:] / (spans[:-1] + spans[1:])
+    centred = weight * before + (1 - weight) * after
+
+    # Fritsch and Carlson's bound keeps a joint monotone between two rows. One that turns back
+    # needs a little room to do so smoothly, unless it is at a limit or standing still.
+    inner = rows[1:-1]
+    room = np.minimum(
+        _OVERSHOOT / robot.levers, np.minimum(inner - robot.lower, robot.upper - inner) / 3
+    )
+    room[:, gripper_joints(robot)] = 0
+    turning = (before * after != 0) * np.maximum(room, 0) * 3 / np.maximum(spans[:-1], spans[1:])
+    most = np.maximum(3 * np.minimum(np.abs(before), np.abs(after)) * (before * after > 0), turning)
+
+    slopes = np.vstack((chords[0], centred.clip(-most, most), chords[-1]))
+    for _ in range(2):
+        neighbours = weight * slopes[:-2] + (1 - weight) * slopes[2:]
+        slopes[1:-1] = (1.5 * centred - neighbours / 2).clip(-most, most)
+    return slopes
 
 
 def _pace_grippers(robot: Robot, times: Array, rows: Array) -> tuple[Array, Array]:

@@ -17,7 +17,7 @@ from interlock.robot.model import Robot
 Pace = Callable[[Spline], Array]
 """Gives the greatest rate that the surroundings allow on each segment of a path."""
 
-LAG, HURRY = 0.1, 1.5
+LAG, HURRY = 0.1, 2.0
 """A stream that is over `LAG` seconds behind makes up time, at up to `HURRY` times its pace."""
 _LEAST = 1e-4
 """Seconds of path that are too few to time again."""
