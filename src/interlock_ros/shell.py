@@ -20,7 +20,7 @@ from interlock.config.scene import load_scene
 from interlock.errors import InputError
 from interlock.node import Node
 from interlock.nodes import build
-from interlock.records import Record, Role, Sealed, Trajectory
+from interlock.records import Certificate, Permit, Record, Role, Sealed, Trajectory
 from interlock.routing import TICK, inputs, outputs
 from interlock_ros.diagnostics import Reporter
 from interlock_ros.drivers import Drivers
@@ -32,6 +32,7 @@ WATCH = 0.25
 # Seconds by which a simulator's clock may lead. A motion must reach the HAL before its splice.
 _LEAD = {Role.BRIDGE: 0.08, Role.EVIDENCE: 0.1}
 _USUAL_LEAD = 0.015
+_URGENT = {Certificate, Permit, Trajectory}
 
 
 class Shell(LifecycleNode):
@@ -137,7 +138,8 @@ class Shell(LifecycleNode):
             self._early.append(record)
 
     def _publish(self, records: Iterable[Record]) -> None:
-        for record in records:
+        # Each message wakes its readers, so those that the motors wait for go first.
+        for record in sorted(records, key=lambda one: type(one) not in _URGENT):
             if isinstance(record, Trajectory) and self._drivers:
                 self._drivers.command(record)
             else:
