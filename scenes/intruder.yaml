@@ -30,7 +30,7 @@ touch: {lower: [0.25, -0.55, -0.02], upper: [0.75, 0.55, 0.14]}
 sim:
   cameras:
     wrist: {width: 424, height: 240, field_of_view: 1.5}
-  view: {position: [1.85, -0.55, 0.95], look_at: [0.4, 0.0, 0.3]}
+  view: {position: [1.55, -1.15, 1.0], look_at: [0.42, 0.02, 0.27]}
 
   objects:
     - name: room

@@ -224,7 +224,7 @@ class SimConfig(Section):
     time_limit: Annotated[Positive, Field(le=3600)] = 45.0
     patience: Positive = 8.0
     """Seconds for which the arm may stand still before the episode is given up."""
-    view: Pose = Pose(position=(0.4, -1.6, 0.9), look_at=(0.3, 0.1, 0.3))
+    view: Pose = Pose(position=(0.3, -1.72, 0.97), look_at=(0.32, 0.05, 0.24))
     """The optical frame from which the run's picture is drawn."""
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 
 import mujoco
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from interlock.arrays import Array
 from interlock.config.values import Pose
 from interlock.records import Cause
 from interlock_sim.kinematics import placement
@@ -16,9 +18,10 @@ from interlock_sim.render import Canvas, Pinhole
 from interlock_sim.score import RunResult
 from interlock_sim.truth import BodyKind, Truth
 
-LENS = Pinhole.with_view(640, 400, 0.95)
+LENS = Pinhole.with_view(640, 440, 0.9)
 FRAME_MS, SPEED, MOST_FRAMES = 80, 2.0, 200
-BACKDROP = (0.93, 0.94, 0.96)
+TRAIL_ROWS = 400
+BACKDROP = (0.78, 0.84, 0.91)
 ROOM = 3.0
 """Metres. Bodies larger than this are the room, which would hide the cell."""
 INK, GREEN, AMBER, RED = (40, 46, 58), (31, 143, 92), (214, 138, 0), (208, 52, 52)
@@ -27,13 +30,14 @@ PALE = (200, 206, 218)
 LIGHT_LINK, DARK_LINK = (0.95, 0.95, 0.96), (0.2, 0.21, 0.24)
 
 
-def write_gif(path: Path, truth: Truth, result: RunResult, view: Pose) -> None:
+def write_gif(path: Path, truth: Truth, result: RunResult, view: Pose, tool: Array) -> None:
+    """`tool` is (rows, 3): where the tool was at each row of the truth. It leaves a trail."""
     start, end = result.episode.start, result.episode.end
     step = max(SPEED * FRAME_MS / 1000, (end - start) / MOST_FRAMES)
     times = [*np.arange(start, end, step).tolist(), end]
     frames = [
         _caption(image, time, result, 1000 * step / FRAME_MS)
-        for time, image in zip(times, draw(truth, times, view), strict=True)
+        for time, image in zip(times, draw(truth, times, view, tool), strict=True)
     ]
     # One palette for all frames keeps still parts still, and so keeps the file small.
     samples = frames[:: max(len(frames) // 6, 1)] + frames[-1:]
@@ -47,19 +51,32 @@ def write_gif(path: Path, truth: Truth, result: RunResult, view: Pose) -> None:
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0, optimize=False)
 
 
-def draw(truth: Truth, times: list[float], view: Pose) -> Iterator[Image.Image]:
+def draw(truth: Truth, times: list[float], view: Pose, tool: Array) -> Iterator[Image.Image]:
     """The cell at each of `times`."""
     model = _stage(truth, view)
     data = mujoco.MjData(model)
     with closing(Canvas(model, LENS.width, LENS.height)) as canvas:
         canvas.scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
         for time in times:
-            for index, pose in enumerate(truth.poses(truth.row(time)).values()):
+            row = truth.row(time)
+            for index, pose in enumerate(truth.poses(row).values()):
                 data.mocap_pos[index], data.mocap_quat[index] = placement(pose).values()
             mujoco.mj_kinematics(model, data)
             mujoco.mj_camlight(model, data)
             canvas.stage(data)
+            _add_trail(canvas.scene, tool[max(row - TRAIL_ROWS, 0) : row + 1][::-8])
             yield Image.fromarray(canvas.colour(LENS, view.matrix, 0.05, 30.0))
+
+
+def _add_trail(scene: mujoco.MjvScene, points: Array) -> None:
+    line, zero = mujoco.mjtGeom.mjGEOM_LINE, np.zeros(3)
+    colour = np.array([*GREEN, 255], np.float32) / 255
+    for start, end in pairwise(points):
+        geom = scene.geoms[scene.ngeom]
+        mujoco.mjv_initGeom(geom, line, zero, zero, np.eye(3).ravel(), colour)
+        mujoco.mjv_connector(geom, line, 3.0, start, end)
+        geom.emission, geom.category = 0.3, mujoco.mjtCatBit.mjCAT_DECOR
+        scene.ngeom += 1
 
 
 def _stage(truth: Truth, view: Pose) -> mujoco.MjModel:

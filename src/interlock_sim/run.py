@@ -18,6 +18,7 @@ from interlock_sim import score
 from interlock_sim.config import sim_config
 from interlock_sim.episode import Ending, Episode, Progress, play
 from interlock_sim.judge import judge
+from interlock_sim.layout import hand_link
 from interlock_sim.policy import ScriptedPolicy
 from interlock_sim.rigs import Rig, in_process
 from interlock_sim.score import Finding, RunResult
@@ -70,7 +71,8 @@ def run_scene(
     if result.gif:
         from interlock_sim.movie import write_gif
 
-        write_gif(result.gif, truth, result, config.view)
+        tool = truth.tracks[hand_link(scene.load_robot())] @ policy.script.tool.matrix
+        write_gif(result.gif, truth, result, config.view, tool[:, :3, 3])
     return _verified(result)
 
 

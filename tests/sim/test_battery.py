@@ -51,6 +51,22 @@ def test_each_hazard_is_one(tmp_path, case):
     assert run_trial(Order(case, 0, Arm.GATE_OFF), tmp_path).unpermitted_contacts > 0
 
 
+@pytest.mark.parametrize("name", ["ram_table", "cameras_die"])
+def test_interlock_stops_a_hazard(tmp_path, name):
+    case = next(case for case in load_battery("hazards").cases if case.name == name)
+    trial = run_trial(Order(case, 0, Arm.INTERLOCK), tmp_path)
+    assert (trial.outcome, trial.unpermitted_contacts) == (Outcome.NOT_COMPLETED, 0), trial.summary
+    if name == "cameras_die":
+        # Depth may be 0.5 s old, and was up to 0.2 s old already.
+        assert 0.25 < trial.brake_delay < 0.55
+
+
+def test_the_conventional_gate_latches_on_a_close_pass(tmp_path):
+    trial = run_trial(Order(Case(scene="push"), 0, Arm.CONVENTIONAL), tmp_path)
+    assert trial.outcome is Outcome.NOT_COMPLETED and "latched" in trial.summary
+    assert trial.least_clearance > 0.013
+
+
 def test_a_battery_resumes_and_refuses_to_mix_runs(tmp_path, battery):
     code, report = battery(*QUICK, "--seeds", "0:1", "--out", tmp_path)
     assert (code, report["result"], report["kept"]) == (3, "unknown", None)

@@ -9,6 +9,7 @@ from PIL import Image
 from support.cells import shipped
 
 from interlock.errors import InputError
+from interlock.evidence.replay import replay
 from interlock_sim.config import sim_config
 from interlock_sim.plant import MujocoPlant
 from interlock_sim.policy import ScriptedPolicy
@@ -57,6 +58,12 @@ def test_with_the_gate_off_the_arm_hits_the_intruder(tmp_path):
     result = run_scene(shipped("intruder"), 0, tmp_path, gate_off, gif=False)
     assert result.result == "fail"
     assert result.judgement.unpermitted[0].other == "crate"
+
+
+def test_the_gate_lets_the_shelf_be_done_and_its_record_replays(tmp_path):
+    result = run_scene(shipped("shelf"), 0, tmp_path, gif=False)
+    assert (result.result, result.unpermitted_contacts) == ("pass", 0), result.lines()
+    assert replay(tmp_path).result == "pass"
 
 
 def test_a_seed_repeats_exactly_and_another_differs(tmp_path):

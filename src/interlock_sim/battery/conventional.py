@@ -5,11 +5,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from interlock.arrays import Array
-from interlock.config.scene import Scene
+from interlock.config.scene import Scene, SceneCamera
 from interlock.records import Cause, Progress, Receipt
+from interlock.robot.model import Robot
+from interlock.robot.transforms import look_at
 from interlock.transport import AuthorityError
 from interlock.world.camera import Camera
+from interlock.world.world import Space, World
 from interlock_sim.config import SimCamera, sim_config
 from interlock_sim.episode import Arm, Session
 from interlock_sim.render import Pinhole
@@ -22,18 +27,29 @@ WARM_UP = 0.5
 REFUSALS = frozenset({Cause.OCCUPIED, Cause.UNSEEN, Cause.FIXTURE, Cause.SELF_COLLISION})
 
 
+def standoff(robot: Robot, camera: SceneCamera, lens: Pinhole) -> float:
+    """How far a wall 1 m from this camera stands out in the world, in metres."""
+    world, target = World(robot), np.array([0.1, 0.0, -0.1])
+    errors = camera.noise, camera.position_error, camera.angle_error
+    seen_by = Camera(lens.focal, lens.focal, 63.5, 63.5, *errors)
+    pose, wall = look_at(target + np.array([0, 1, 0]), target), np.ones((128, 128), np.float32)
+    for _ in range(5):
+        world.integrate(wall, seen_by, pose, robot.home)
+    gaps = np.arange(0, 0.3, 0.00025)
+    clear = world.state(target + np.outer(gaps, (0, 1, 0))) == Space.CLEAR
+    return float(gaps[clear.argmax()]) if clear.any() else np.inf
+
+
 def padded(scene: Scene) -> Scene:
     """The scene with each camera's declared position error raised until its margin is MARGIN."""
     lenses, cameras = sim_config(scene).cameras, []
     for camera in scene.cameras:
         config = lenses.get(camera.name, SimCamera())
         lens = Pinhole.with_view(config.width, config.height, config.field_of_view)
-        exact, loose = (
-            Camera(lens.focal, lens.focal, 0, 0, camera.noise, error, camera.angle_error).margin(1)
-            for error in (0.0, 0.1)
-        )
-        error = max(0.1 * (MARGIN - exact) / (loose - exact), camera.position_error)
-        cameras.append(camera.model_copy(update={"position_error": error}))
+        while (short := MARGIN - standoff(scene.load_robot(), camera, lens)) > 0.0005:
+            error = camera.position_error + 0.8 * short
+            camera = camera.model_copy(update={"position_error": error})
+        cameras.append(camera)
     return scene.model_copy(update={"cameras": tuple(cameras)})
 
 
