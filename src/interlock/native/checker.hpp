@@ -62,9 +62,7 @@ class Checker {
     if (limit.reason != Reason::kNone && limit.safe == 0) return limit;
     if (!refine(0, limit.safe, 0, found)) return limit;
     if (found.reason != Reason::kUnseen) return found;
-    const Point place = found.witness.on_other;
-    tree.each_child(Box::around(place - all(surface_margin), place + all(surface_margin)), 2, true,
-                    [&](Index) { found.reason = Reason::kOccupied; });
+    if (tree.surface_near(found.witness.on_other, surface_margin)) found.reason = Reason::kOccupied;
     if (found.reason != Reason::kUnseen) return found;
     // A certain "no" further on outranks this "unknown".
     Finding later = limit;
@@ -138,7 +136,7 @@ class Checker {
   }
 
   // Spreads rows `from` to `to` over the first `lanes` lanes, and places every hull.
-  void place(double from, double to, int lanes) {
+  [[gnu::flatten]] void place(double from, double to, int lanes) {
     const int n = joints();
     const auto row = [&](int r) { return path_.rows + min(r, path_.count - 1) * n; };
     for (int l = 0; l <= kLanes; ++l) edges_[l] = l < lanes ? from + (to - from) * l / lanes : to;

@@ -20,9 +20,9 @@ void encode(Node<L>& node, bool everything, std::vector<u64>& out) {
   if (!everything) node.changed = 0;
   for (int i : Bits{follow}) {
     if constexpr (L == 2)
-      out.push_back(node.child[i]);
+      out.push_back(node.read(i));
     else
-      encode(*node.child[i], everything, out);
+      encode(node.write(i), everything, out);
   }
 }
 
@@ -41,7 +41,7 @@ inline std::vector<u64> encode(Tree& tree, bool everything) {
 inline void sketch(Node<3>& block, std::vector<u64>& out) {
   const u64 sent = block.changed;
   out.insert(out.end(), {sent, sent & block.any, sent & block.surface, 0});
-  for (int i : Bits{sent & block.branches()}) block.child[i]->changed = kAll;
+  for (int i : Bits{sent & block.branches()}) block.write(i).changed = kAll;
 }
 
 // Counts the neighbours of each block that was read as read too.
@@ -78,9 +78,9 @@ inline std::vector<u64> encode_used(Tree& tree, bool outline) {
                            sent & top.any & ~follow, sent & top.surface, follow});
     for (int i : Bits{follow}) {
       if (exact >> i & 1)
-        encode(*top.child[i], false, out);
+        encode(top.write(i), false, out);
       else
-        sketch(*top.child[i], out);
+        sketch(top.write(i), out);
     }
   });
   return out;
@@ -103,12 +103,12 @@ void decode(Node<L>& node, std::span<const u64>& words) {
   node.changed |= follow;
   for (int i : Bits{follow}) {
     if constexpr (L == 2) {
-      node.child[i] = take(words);
-      node.surface ^= (node.surface ^ surface) & u64{1} << i;
+      node.put(i, take(words));
+      node.surface ^= (node.surface ^ (surface & node.any)) & u64{1} << i;
     } else {
       decode(node.write(i), words);
+      node.settle(i);
     }
-    node.settle(i);
   }
 }
 

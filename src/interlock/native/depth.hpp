@@ -1,7 +1,8 @@
 // From a depth image to changes in the tree. docs/kernel.md argues for the margins.
 #pragma once
 
-#include "sheet.hpp"
+#include "shadows.hpp"
+#include "sheet_volume.hpp"
 
 namespace interlock {
 
@@ -29,7 +30,11 @@ class Integrator {
   // obstacles, but the space before them is still seen empty.
   template <class T>
   Marks integrate(Tree& tree, const T* depth, float unit, float step, const Camera& camera,
-                  const std::vector<Placed>& known, Reach reach) {
+                  const std::vector<Placed>& known, Reach reach, float margin) {
+    std::vector<HullVolume> moving;
+    for (const Placed& placed : known)
+      if (placed.hull->body) moving.push_back({*placed.hull, placed.pose});
+    shadows_.lift(tree, moving, margin);
     read(depth, unit, camera);
     for (const Placed& placed : known) remove(placed, camera, placed.padding + step);
     smooth(camera, step);
@@ -53,7 +58,7 @@ class Integrator {
       for (const Marks::Shadow& s : marks.shadows) hidden_.row(s.y + kRim)[s.x + kRim] = s.front;
       thicken(hidden_, wider, shadow_.reset(wider.width, wider.height, kFar));
       for (const Marks::Shadow& s : marks.shadows) hidden_.row(s.y + kRim)[s.x + kRim] = kFar;
-      paint<Paint::kHide>(tree, SheetVolume<false>(shadow_, wider, reach));
+      shadows_.cast(tree, SheetVolume<false>(shadow_, wider, reach));
     }
     for (Index cell : marks.surfaces) {
       if (tree.at(cell) == Space::kClear)
@@ -63,6 +68,8 @@ class Integrator {
   }
 
  private:
+  static constexpr float kSigmas = 4.5f;  // of the averaged reading, that are kept before it
+  static constexpr float kGate = 5;       // sigmas within which a neighbour is on the same surface
   static constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
   template <class T>
@@ -128,8 +135,8 @@ class Integrator {
     }
   }
 
-  // Averages each reading with the opposite pairs of neighbours that lie in line with it, which is
-  // unbiased on any plane. The front is the nearest that the surface can be.
+  // Averages each reading with its neighbours on the same surface. The front is the nearest that
+  // the surface can be along that ray.
   void smooth(const Camera& camera, float step) {
     mean_.reset(camera.width, camera.height, kNaN);
     sigma_.reset(camera.width, camera.height, 0);
@@ -139,7 +146,7 @@ class Integrator {
       for (int x = 0; x < camera.width; x += kLanes) {
         const float* at = raw_.row(y) + x;
         const Floats z = load<Floats>(at), noise = z * z * camera.noise;
-        const Floats gate = min(noise * tune[8], abs(z));
+        const Floats gate = min(noise * kGate, abs(z));
         Floats pull{}, count = splat(1);
 #pragma GCC unroll 4
         for (int s : steps) {
@@ -149,8 +156,8 @@ class Integrator {
         }
         const Floats mean = z + pull / count, sigma = noise / sqrt(count);
         // Averaging rounds off a corner, by no more than the noise let it reach.
-        const Floats rounding = min(noise * 2.f, abs(z) * (camera.pixel_angle() * tune[3]));
-        const Floats front = abs(mean) - tune[0] * sigma - rounding - step;
+        const Floats rounding = min(noise * 2.f, abs(z) * (camera.pixel_angle() * 0.5f));
+        const Floats front = abs(mean) - kSigmas * sigma - rounding - step;
         store(mean_.row(y) + x, mean);
         store(sigma_.row(y) + x, sigma);
         const Floats units =
@@ -186,7 +193,7 @@ class Integrator {
   // An edge may lie anywhere short of the next ray, so each reading also claims its neighbours.
   // A corner may stand out between the rays, but by no more than the surface bulges there.
   static void thicken(const Image<u16>& in, const Camera& camera, Image<u16>& out) {
-    const u16 tip = u16(min(64 * 128 * tune[1] * camera.pixel_angle(), 127.f));
+    const u16 tip = u16(min(64 * 128 * camera.pixel_angle(), 127.f));  // half a pixel in 2^14
     for (int y = 0; y < in.height; ++y) {
       for (int x = 0; x < in.width; x += 2 * kLanes) {
         const u16* at = in.row(y) + x;
@@ -260,6 +267,7 @@ class Integrator {
   Image<u16> front_, hidden_;
   std::vector<std::pair<u16*, u16>> specks_;
   Sheet sheet_, shadow_;
+  Shadows shadows_;
 };
 
 }  // namespace interlock

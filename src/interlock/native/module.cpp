@@ -253,7 +253,7 @@ Marks integrate(Integrator& self, Tree& tree, const py::array_t<T, py::array::c_
     sweep(tree, {*placed[i].hull, placed[i].pose}, margin);
   constexpr bool kMillimetres = std::is_integral_v<T>;
   return self.integrate(tree, depth.data(), kMillimetres ? 0.001f : 1.f, 0.0005f, camera, placed,
-                        {{r[0], r[1], r[2]}, r[3], r[4]});
+                        {{r[0], r[1], r[2]}, r[3], r[4]}, margin);
 }
 
 void bind_depth(py::module_& m) {
@@ -266,7 +266,6 @@ void bind_depth(py::module_& m) {
         Working working(tree);
         self.apply(tree, marks, {{r[0], r[1], r[2]}, r[3], r[4]});
       });
-  m.def("tune", [](int i, float v) { tune[i] = v; });
 }
 
 void bind_checker(py::module_& m) {

@@ -35,16 +35,17 @@ bool paint(Node<L>& node, Index corner, Volume& volume) {
     const Index at = child_corner(corner, L, i);
     if constexpr (L == 2) {
       const Cover cells = cover.inside >> i & 1 ? Cover{kAll, kAll} : volume.template cover<1>(at);
-      const u64 before = node.child[i];
+      const u64 before = node.read(i);
+      const u64 after = kClears ? before & ~cells.inside : before | cells.touching;
+      if (kPaint == Paint::kOccupy ? !cells.touching : after == before) continue;
       if (kClears && !(before & cells.touching)) continue;
-      node.child[i] = kClears ? before & ~cells.inside : before | cells.touching;
-      const bool occupies = kPaint == Paint::kOccupy && cells.touching;
-      node.surface |= u64{occupies} << i;
-      changed |= u64{occupies || node.child[i] != before} << i;
+      node.put(i, after);
+      node.surface |= u64{kPaint == Paint::kOccupy} << i;
+      changed |= u64{1} << i;
     } else {
       changed |= u64{paint<kPaint>(node.write(i), at, volume)} << i;
+      node.settle(i);
     }
-    node.settle(i);
   }
   node.changed |= changed;
   return changed;
@@ -61,7 +62,7 @@ struct BoxVolume {
 
   Box bounds() const { return box; }
   template <int L>
-  Cover cover(Index corner) const {
+  [[gnu::flatten]] Cover cover(Index corner) const {
     return {box.children(corner, L, true), box.children(corner, L)};
   }
 };
@@ -72,7 +73,7 @@ struct BallVolume {
 
   Box bounds() const { return Box::around(centre - all(radius), centre + all(radius)); }
   template <int L>
-  Cover cover(Index corner) const {
+  [[gnu::flatten]] Cover cover(Index corner) const {
     const Point from = (centre_of(corner, L) - centre) * (1 / child_size(L));
     const Floats limit = splat(radius * radius / (child_size(L) * child_size(L)));
     const auto within = [&](float side) {
@@ -94,7 +95,7 @@ struct HullVolume {
     return Box::around(pose.origin - half, pose.origin + half);
   }
   template <int L>
-  Cover cover(Index corner) const {
+  [[gnu::flatten]] Cover cover(Index corner) const {
     constexpr float kSize = child_size(L), kRadius = 3.4642f * kSize;
     const Point centre = pose.to_local(centre_of(corner, L));
     Cover cover{kAll, bounds().children(corner, L)};
@@ -119,7 +120,7 @@ struct Sparing {
 
   Box bounds() const { return volume.bounds(); }
   template <int L>
-  Cover cover(Index corner) const {
+  [[gnu::flatten]] Cover cover(Index corner) const {
     const Cover cover = volume.template cover<L>(corner);
     if constexpr (L >= 3) {
       const Node<L>& node = spared.read<L>(corner);

@@ -1,159 +1,12 @@
-// The world: a sparse tree of 4 x 4 x 4 children over cells of 1.25 mm, each clear or not.
-// A node of level L has children of 4^(L-1) cells a side. Child i is at (i % 4, i / 4 % 4, i / 16).
+// The world: a sparse tree of cells, each clear or not.
 #pragma once
 
-#include <memory>
 #include <mutex>
-#include <type_traits>
 #include <vector>
 
-#include "math.hpp"
+#include "node.hpp"
 
 namespace interlock {
-
-constexpr float kCell = 0.00125f;
-constexpr int kTop = 4;
-constexpr u64 kAll = ~u64{0};
-
-constexpr int child_cells(int level) { return 1 << (2 * level - 2); }
-constexpr float child_size(int level) { return kCell * float(child_cells(level)); }
-inline Index child_corner(Index corner, int level, int i) {
-  return corner + Index{i & 3, i >> 2 & 3, i >> 4} * child_cells(level);
-}
-inline int child_at(Index cell, int level) {
-  const int shift = 2 * level - 2;
-  return (cell.x >> shift & 3) | (cell.y >> shift & 3) << 2 | (cell.z >> shift & 3) << 4;
-}
-inline Point centre_of(Index corner, int level) {
-  return as<float>(corner) * kCell + all(level ? 2 * child_size(level) : kCell / 2);
-}
-inline Index cell_at(Point p) {
-  return each(p, [](float v) { return int(std::floor(min(max(v / kCell, -1e8f), 1e8f))); });
-}
-
-// The centres of children `first` onwards, from the node's centre, in child edges.
-inline Vec<Floats> child_offsets(int first) {
-  const Ints i = iota() + first;
-  return {to_floats(i & 3) - 1.5f, to_floats(i >> 2 & 3) - 1.5f, to_floats(i >> 4) - 1.5f};
-}
-
-// Gathers one bit a child from a test on their offsets.
-template <class Test>
-inline u64 children_where(Test test) {
-  u64 mask = 0;
-#pragma GCC unroll 16
-  for (int first = 0; first < 64; first += kLanes) mask |= u64{test(child_offsets(first))} << first;
-  return mask;
-}
-
-// The children with n . offset < limit.
-inline u64 children_below(Point n, float limit) {
-  return children_where([&](const Vec<Floats>& at) { return below(dot(at, n), splat(limit)); });
-}
-
-// The children from `lower` up to, not including, `upper`.
-inline u64 children_between(Index lower, Index upper) {
-  static constexpr u64 kFrom[3][5] = {
-      {kAll, 0xeeeeeeeeeeeeeeee, 0xcccccccccccccccc, 0x8888888888888888, 0},
-      {kAll, 0xfff0fff0fff0fff0, 0xff00ff00ff00ff00, 0xf000f000f000f000, 0},
-      {kAll, kAll << 16, kAll << 32, kAll << 48, 0}};
-  u64 mask = kAll;
-#pragma GCC unroll 3
-  for (int a = 0; a < 3; ++a)
-    mask &= kFrom[a][min(max(lower[a], 0), 4)] & ~kFrom[a][min(max(upper[a], 0), 4)];
-  return mask;
-}
-
-// Cells from `lower` up to, not including, `upper`.
-struct Box {
-  Index lower, upper;
-
-  static Box around(Point lower, Point upper) { return {cell_at(lower), cell_at(upper) + all(1)}; }
-  u64 children(Index corner, int level, bool wholly = false) const {
-    const int shift = 2 * level - 2, round = child_cells(level) - 1;
-    return children_between(
-        each(lower - corner, [&](int v) { return (v + (wholly ? round : 0)) >> shift; }),
-        each(upper - corner, [&](int v) { return (v + (wholly ? 0 : round)) >> shift; }));
-  }
-};
-
-enum class Space { kClear, kUnseen, kOccupied };
-
-template <int L>
-struct Node {
-  u64 any, full;                  // children in which some, and in which all, space is not clear
-  u64 surface;                    // children in which a surface was measured; always within `any`
-  u64 changed;                    // children that replicas have yet to hear of
-  Point eye = {kInfinity, 0, 0};  // at level 2, from where the surface was first seen
-  // At level 2 a child is 64 cells as bits. Above, a child that is all one thing is null.
-  std::conditional_t<L == 2, u64, std::unique_ptr<Node<L == 2 ? 2 : L - 1>>> child[64] = {};
-
-  explicit Node(Space space)
-      : any(space == Space::kClear ? 0 : kAll),
-        full(any),
-        surface(space == Space::kOccupied ? kAll : 0),
-        changed(kAll) {
-    if constexpr (L == 2)
-      for (u64& cells : child) cells = any;
-  }
-
-  Space uniform(int i) const { return Space((any >> i & 1) + (surface >> i & 1)); }
-
-  const auto& read(int i) const;
-
-  auto& write(int i) {
-    if (!child[i]) child[i] = std::make_unique<Node<L - 1>>(uniform(i));
-    return *child[i];
-  }
-
-  void set(u64 children, Space space) {
-    const u64 solid = space == Space::kClear ? 0 : children;
-    any = (any & ~children) | solid;
-    full = (full & ~children) | solid;
-    surface = (surface & ~children) | (space == Space::kOccupied ? children : 0);
-    changed |= children;
-    for (int i : Bits{children}) {
-      if constexpr (L == 2)
-        child[i] = solid ? kAll : 0;
-      else
-        child[i].reset();
-    }
-  }
-
-  // Brings the masks into line with child i, and drops the child if it is all one thing.
-  void settle(int i) {
-    const u64 bit = u64{1} << i;
-    const auto put = [&](u64& mask, bool value) { mask = (mask & ~bit) | u64{value} << i; };
-    if constexpr (L == 2) {
-      put(any, child[i]), put(full, child[i] == kAll);
-      surface &= any;
-    } else {
-      const auto& c = *child[i];
-      put(any, c.any), put(full, c.full == kAll), put(surface, c.surface);
-      if (!c.any || (c.full == kAll && (!c.surface || (c.surface == kAll && !c.branches()))))
-        child[i].reset();
-    }
-  }
-
-  u64 branches() const {
-    if constexpr (L == 2) return any & ~full;
-    u64 mask = 0;
-    for (int i = 0; i < 64; ++i) mask |= u64{bool(child[i])} << i;
-    return mask;
-  }
-};
-
-template <int L>
-inline const Node<L> kUniform[3] = {Node<L>(Space::kClear), Node<L>(Space::kUnseen),
-                                    Node<L>(Space::kOccupied)};
-
-template <int L>
-const auto& Node<L>::read(int i) const {
-  if constexpr (L == 2)
-    return child[i];
-  else
-    return child[i] ? *child[i] : kUniform<L - 1>[int(uniform(i))];
-}
 
 // A dense grid of top nodes. All that is outside it is unseen, and stays so.
 class Tree {
@@ -206,7 +59,7 @@ class Tree {
   Space at(Index cell) const {
     const Node<2>& brick = read<2>(cell);
     const int i = child_at(cell, 2);
-    return brick.child[i] >> child_at(cell, 1) & 1 ? brick.uniform(i) : Space::kClear;
+    return brick.read(i) >> child_at(cell, 1) & 1 ? brick.uniform(i) : Space::kClear;
   }
 
   // Notes a measured surface in a cell that is not clear.
@@ -248,6 +101,13 @@ class Tree {
       note_read(c, box.children(c, kTop));
       walk<kTop>(read<kTop>(c), c, box, level, surfaces, visit);
     });
+  }
+
+  bool surface_near(Point p, float distance) const {
+    bool found = false;
+    each_child(Box::around(p - all(distance), p + all(distance)), 2, true,
+               [&](Index) { found = true; });
+    return found;
   }
 
   mutable std::mutex mutex;  // callers have let go of Python's lock
