@@ -18,8 +18,6 @@ from typing import Any
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
-import psutil
-
 from interlock.config.scene import Scene, load_scene
 from interlock.evidence.recorder import Recorder
 from interlock.evidence.recording import Recording
@@ -77,7 +75,8 @@ def record_large(run: Path, scene: Scene, records: Timed, minutes: float) -> dic
             recorder.write(record, now)
             recorder.tick(now)
         spent, count = spent + time.process_time() - began, count + len(lap)
-        resident.append(psutil.Process().memory_info().rss / 1e6)
+        pages = int(Path("/proc/self/statm").read_text().split()[1])
+        resident.append(pages * resource.getpagesize() / 1e6)
     recorder.close(now)
     # Each file's index grows until it rotates, so compare peaks.
     third = max(1, len(resident) // 3)

@@ -167,6 +167,14 @@ def test_bytes_after_the_end_fail(run, extra):
     assert with_lines(run, [*lines_of(run), extra]).integrity.result == "fail"
 
 
+def test_not_even_the_signer_may_add_to_an_ended_run(run):
+    text = b"end " + hashlib.sha256(lines_of(run)[-1]).hexdigest().encode()
+    signature = keys.private_key(keys.key_path()).sign(text).hex().encode()
+    assert failed(with_lines(run, [*lines_of(run), b"%s %s\n" % (text, signature)])) == {
+        Check.CHAIN
+    }
+
+
 def test_missing_seals_fail(run):
     (run / "record/seals").unlink()
     assert verify(run).results() == {"evidence": "fail", "execution": "unknown", "task": "unknown"}

@@ -17,7 +17,7 @@ from interlock.evidence.rebuild import RESOLUTION, Moment, moments
 from interlock.evidence.recording import Recording, Unreadable
 from interlock.evidence.ruling import Adjudicate, Merit, Ruling
 from interlock.evidence.verify import Report
-from interlock.records import Stop
+from interlock.records import Cause, Stop
 from interlock.result import Result
 
 MOST_PICTURED = 3
@@ -60,17 +60,15 @@ class Account:
     def title(self) -> str:
         message = self.incident.message
         # The kernel's own message ends with advice, which `fix` gives in full.
-        message = message.partition("; ")[0] if self.stops else message
+        message = message.partition("; ")[0] if self.incident.cause is Cause.UNSEEN else message
         return f"{self.number}. At {self.incident.time:.2f} s: {message}"
 
     def details(self) -> dict[str, str]:
         details = {"effect": _effect(self.incident)}
         for first in self.stops[:1]:
-            sensing, tracking = (1000 * margin for margin in first.margins)
-            if sensing + tracking:
-                details["margin"] = (
-                    f"{sensing:.1f} mm for the cameras and {tracking:.1f} mm for tracking."
-                )
+            shares = zip(first.margins, ("the cameras", "tracking"), strict=True)
+            if kept := [f"{1000 * metres:.1f} mm for {what}" for metres, what in shares if metres]:
+                details["margin"] = f"{' and '.join(kept)}."
             if first.ruling is not _NO_TRUTH:
                 details["truth"] = (
                     f"{_word(first.ruling.verdict).capitalize()}: {first.ruling.message}."
