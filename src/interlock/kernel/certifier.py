@@ -82,12 +82,14 @@ class Certifier:
         self._hal = hal
         if not self._replica.whole:
             return  # A payload's shape comes from the world.
+        changed = self._cargo.look_again(hal.positions, now)
         for grip in self.judge.grips.each:
             if event := grip.observe(hal.measured_at, hal.positions, hal.commanded):
                 self._cargo.follow(event, grip, hal.positions, now)
-                if self._pilot and self._job:
-                    self._pilot.world_changed()
-                    self._job.retime = True
+                changed = True
+        if changed and self._pilot and self._job:
+            self._pilot.world_changed()
+            self._job.retime = True
 
     def _accept(self, chunk: Chunk) -> list[Record]:
         gate, hal, last = self._gate, self._hal, self._job

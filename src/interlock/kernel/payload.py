@@ -1,5 +1,6 @@
 """What the robot holds, and telling the bridge about it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,16 @@ from interlock.arrays import Array
 from interlock.config.scene import Scene
 from interlock.kernel.grip import Event, Grip
 from interlock.kernel.permission import Permission
-from interlock.kernel.shape import grasped_shape
+from interlock.kernel.shape import Shape, grasped_shape
 from interlock.records import Payload, Piece
 from interlock.robot.transforms import apply
-from interlock.world.world import World
+from interlock.world.world import Space, World
 
 REPEAT = 0.1
 """Seconds between reminders to a bridge that has not shown that it knows the payload."""
+MAX_PIECES = 32
+_RISEN, _LEFT = 0.005, 0.1
+"""Metres that the hand has risen when a support can show that it came too, and has gone when not."""
 
 
 class Cargo:
@@ -26,6 +30,7 @@ class Cargo:
         self._given = scene.payload.pieces() if scene.payload else ()
         self._movable = Permission.of(scene).movable
         self._record = Payload(0, ())
+        self._doubts: dict[str, tuple[Shape, Array]] = {}  # With the hand's pose at the grasp.
         self._told_at = self._changed_at = -np.inf
 
     @property
@@ -53,27 +58,49 @@ class Cargo:
     def follow(self, event: Event, grip: Grip, q: Array, now: float) -> None:
         """Take up, reshape or put down what one gripper holds, with the robot at `q`."""
         hand = grip.gripper.hand
-        name = "payload" if len(self._robot.grippers) == 1 else f"{hand}_payload"
         pose = self._pose(q, hand)
-        held = [apply(pose, piece.vertices) for piece in self.pieces if piece.name == name]
-        erase: list[Array] = []
-        occupy = held if event is Event.RELEASED else []
-        if event is Event.GRASPED:
-            held, erase = self._take(grip, q, pose)
-        elif event is Event.SLIPPED:
-            # Whatever has turned out of the old shape has since been seen beside it.
-            more, erase = self._take(grip, q, pose) if held else ([], [])
-            held += more
+        held = [apply(pose, piece.vertices) for piece in self.pieces if piece.link == hand]
+        self._doubts.pop(hand, None)
+        if event is Event.GRASPED or (event is Event.SLIPPED and held):
+            # Whatever has turned out of a slipped payload's shape has since been seen beside it.
+            taken, place = self._take(grip, q, pose)
+            self._carry(hand, pose, (held + taken)[-MAX_PIECES:], now, erase=place)
         else:
-            held = []
+            self._carry(hand, pose, [], now, occupy=held if event is Event.RELEASED else ())
 
-        local = np.linalg.inv(pose)
+    def look_again(self, q: Array, now: float) -> bool:
+        """Take in a payload's support if it has risen with the hand, and say whether it has."""
+        for hand, (shape, grasp) in list(self._doubts.items()):
+            pose = self._pose(q, hand)
+            if np.linalg.norm(pose[:3, 3] - grasp[:3, 3]) > _LEFT:
+                del self._doubts[hand]
+            elif shape.whole and pose[2, 3] > grasp[2, 3] + _RISEN:
+                filled = self._world.state(shape.witnesses) == Space.OCCUPIED
+                if 2 * filled.sum() > len(filled):
+                    moved = pose @ np.linalg.inv(grasp)
+                    swept = [np.vstack((p, apply(moved, p))) for p in shape.whole.place]
+                    self._carry(hand, grasp, shape.whole.pieces, now, erase=swept)
+                    del self._doubts[hand]
+                    return True
+        return False
+
+    def _carry(
+        self,
+        hand: str,
+        pose: Array,
+        held: Sequence[Array],
+        now: float,
+        erase: Sequence[Array] = (),
+        occupy: Sequence[Array] = (),
+    ) -> None:
+        """Replace what a hand at `pose` holds. All vertices are in the world's frame."""
+        name = "payload" if len(self._robot.grippers) == 1 else f"{hand}_payload"
+        old, local = self._record, np.linalg.inv(pose)
         pieces = tuple(Piece(name, hand, apply(local, vertices)) for vertices in held)
-        if any(piece.name == name for piece in self.pieces):
+        if any(piece.name == name for piece in old.pieces):
             self._world.detach(name)
         for piece in pieces:
             self._world.attach(name, hand, piece.vertices)
-        old = self._record
         self._record = Payload(
             old.number + 1,
             tuple(piece for piece in old.pieces if piece.name != name) + pieces,
@@ -82,19 +109,23 @@ class Cargo:
         )
         self._told_at, self._changed_at = -np.inf, now
 
-    def _take(self, grip: Grip, q: Array, pose: Array) -> tuple[list[Array], list[Array]]:
+    def _take(self, grip: Grip, q: Array, pose: Array) -> tuple[list[Array], Sequence[Array]]:
         """The pieces of what the fingers are on, and of its place, in the world's frame."""
         fingers, gap = self._fingers(grip, q)
         shape = grasped_shape(self._world, fingers, gap)
         centre = fingers.mean(axis=0)
         movable = ((self._movable[:, 0] <= centre) & (centre <= self._movable[:, 1])).all(1).any()
         if shape and shape.attached and movable:
-            return [], []  # A handle: what it is fixed to stays in the world.
-        place = list(shape.place) if shape else []
+            return [], ()  # A handle: what it is fixed to stays in the world.
         if self._given:
-            return [apply(pose, vertices) for vertices in self._given], place
+            given = [apply(pose, vertices) for vertices in self._given]
+            if shape and shape.whole and _lowest(given) < _lowest(shape.pieces) - 2 * _RISEN:
+                shape = shape.whole
+            return given, shape.place if shape else ()
+        if shape and shape.whole:
+            self._doubts[grip.gripper.hand] = shape, pose
         # Of a thing that no camera has seen, such as glass, only what the fingers span is known.
-        return list(shape.pieces) if shape else [fingers], place
+        return (list(shape.pieces), shape.place) if shape else ([fingers], ())
 
     def _fingers(self, grip: Grip, q: Array) -> tuple[Array, float]:
         """The fingers' vertices in the world, and how far apart they are."""
@@ -108,3 +139,7 @@ class Cargo:
 
     def _pose(self, q: Array, link: str) -> Array:
         return self._world.base @ self._robot.pose(q, link)
+
+
+def _lowest(pieces: Sequence[Array]) -> float:
+    return min(float(piece[:, 2].min()) for piece in pieces)

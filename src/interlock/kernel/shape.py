@@ -1,6 +1,6 @@
 """The shape of a grasped thing, taken from the world. Lengths are in the world's frame, z up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from scipy.spatial import ConvexHull, KDTree
 
 from interlock.arrays import Array
 from interlock.convex import CUBE
+from interlock.kernel.standoff import DIRECTIONS
 from interlock.world.world import CELL, SIZES, Space, World
 
 REACH = 0.4
@@ -29,8 +30,23 @@ class Shape:
     """The vertices of convex pieces that cover it, down to its support."""
     place: tuple[Array, ...]
     """The same with their margin, but short of the support's: what to clear once it is held."""
-    attached: bool
+    attached: bool = False
     """It runs on into scenery, and only the part near the fingers is covered."""
+    whole: "Shape | None" = None
+    """What it is if its support is a part of it, as a kettle is of its handle."""
+    witnesses: Array = field(default_factory=lambda: np.empty((0, 3)))
+    """Clear points just over that support, which it would fill if it were lifted too."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Support:
+    height: float
+    floor: float
+    """The top of its margin."""
+    foot: float
+    """The lowest that a thing can be told from the margin, which heaps up round it."""
+    ring: Array
+    """(n, 2) where it was found."""
 
 
 def grasped_shape(world: World, fingers: Array, gap: float) -> Shape | None:
@@ -44,24 +60,45 @@ def grasped_shape(world: World, fingers: Array, gap: float) -> Shape | None:
 
     grip = float(np.quantile(seeds[:, 2], 0.6, method="lower"))
     surface = world.surface(centre - REACH, centre + REACH)
-    support, floor = _support(world, surface, surface[_joined(surface, seeds, grip)], grip)
-    # A support's margin heaps up round the foot of a thing, where fewer cameras see it.
-    foot = min(floor + 1.5 * _SIZE, grip)
-    own = _joined(surface, seeds, foot)
-    attached = _is_scenery(surface[own], centre)
-    if attached:
+    behind = max(gap, 3 * _SIZE)
+    support = _support(world, surface, surface[_joined(surface, seeds, grip)], grip)
+    own = _joined(surface, seeds, support.foot)
+    if _runs_on(surface[own], centre) or _breadth(surface[own]) > BREADTH:
         own &= np.linalg.norm(surface[:, :2] - centre[:2], axis=1) < gap + 2 * _SIZE
         own &= np.abs(surface[:, 2] - centre[2]) < BREADTH
-    others = surface[~own & (surface[:, 2] > foot)]
-    solid, margin = _filled(world, surface[own], others, max(gap, 3 * _SIZE))
+        return replace(_covered(world, surface, own, support, behind), attached=True)
+    shape = _covered(world, surface, own, support, behind)
 
+    under = support.height - 2 * _SIZE
+    top = surface[_joined(surface, seeds, under)]
+    if not len(support.ring) or _runs_on(top, centre):
+        return shape
+    lower = _support(world, surface, top, under)
+    own = _joined(surface, seeds, lower.foot)
+    if _runs_on(surface[own], centre):
+        return shape
+    witnesses = np.column_stack(
+        (support.ring, np.full(len(support.ring), support.floor + _SIZE / 2))
+    )
+    witnesses = witnesses[world.state(witnesses) == Space.CLEAR]
+    return replace(shape, whole=_covered(world, surface, own, lower, behind), witnesses=witnesses)
+
+
+def _covered(
+    world: World, surface: Array, own: NDArray[np.bool_], support: _Support, behind: float
+) -> Shape:
+    others = surface[~own & (surface[:, 2] > support.foot)]
+    solid, margin = _filled(world, surface[own], others, behind)
     pieces = _split(solid, _SPLITS)
-    nearest = np.argmin([KDTree(piece).query(margin)[0] for piece in pieces], axis=0)
-    places = [np.vstack((piece, margin[nearest == i])) for i, piece in enumerate(pieces)]
+    places = [np.vstack((solid, margin))]
+    if len(pieces) > 1:
+        apart = [KDTree(piece).query(margin, distance_upper_bound=4 * _SIZE)[0] for piece in pieces]
+        places = [
+            np.vstack((p, margin[np.argmin(apart, axis=0) == i])) for i, p in enumerate(pieces)
+        ]
     return Shape(
-        tuple(_stood(piece, _SIZE, foot, support) for piece in pieces),
-        tuple(_stood(place, _SIZE + CELL / 2, foot, floor) for place in places),
-        attached,
+        tuple(_stood(piece, _SIZE, support.foot, support.height) for piece in pieces),
+        tuple(_stood(place, _SIZE + CELL / 2, support.foot, support.floor) for place in places),
     )
 
 
@@ -81,8 +118,8 @@ def _joined(surface: Array, seeds: Array, height: float) -> NDArray[np.bool_]:
     return high
 
 
-def _support(world: World, surface: Array, top: Array, grip: float) -> tuple[float, float]:
-    """The height of what a thing stands on, and of the top of that surface's margin."""
+def _support(world: World, surface: Array, top: Array, grip: float) -> _Support:
+    """What a thing stands on: the first broad surface round its `top`, below the height `grip`."""
     lower, upper = top.min(axis=0) - _RING[1], top.max(axis=0) + _RING[1]
     around = surface[((surface > lower) & (surface < upper))[:, :2].all(axis=1)]
     around = around[around[:, 2] < grip]
@@ -93,29 +130,33 @@ def _support(world: World, surface: Array, top: Array, grip: float) -> tuple[flo
     outline = np.pi * (np.ptp(top[:, :2], axis=0).mean() + sum(_RING))
     broad = heights[counts > 0.25 * outline * (_RING[1] - _RING[0]) / _SIZE**2]
     if not len(broad):
-        return grip - REACH, grip - REACH
+        return _Support(grip - REACH, grip - REACH, grip - REACH, np.empty((0, 2)))
     ring = ring[np.abs(ring[:, 2] - broad[-1] + _SIZE / 2) < 2 * _SIZE]
     support = float(ring[:, 2].mean())
     steps = support + CELL * (np.arange(int(world.margin / CELL) + 1) + 0.5)
     columns = np.column_stack((ring[:, :2].repeat(len(steps), axis=0), np.tile(steps, len(ring))))
     filled = (world.state(columns) != Space.CLEAR).reshape(len(ring), -1).sum(axis=1)
-    return support, max(support + CELL * float(np.median(filled)), broad[-1] + _SIZE / 2)
+    floor = max(support + CELL * float(np.median(filled)), broad[-1] + _SIZE / 2)
+    return _Support(support, floor, min(floor + 1.5 * _SIZE, grip), ring[:, :2])
 
 
-def _is_scenery(points: Array, centre: Array) -> bool:
+def _runs_on(points: Array, centre: Array) -> bool:
+    return bool(np.abs(points - centre).max() > REACH - 2 * _SIZE)
+
+
+def _breadth(points: Array) -> float:
     flat = points[:, :2] - points[:, :2].mean(axis=0)
     _, axes = np.linalg.eigh(flat.T @ flat)
-    narrow = np.ptp(flat @ axes[:, 0])
-    return bool(narrow > BREADTH or np.abs(points - centre).max() > REACH - 2 * _SIZE)
+    return float(np.ptp(flat @ axes[:, 0]))
 
 
 def _filled(world: World, own: Array, others: Array, behind: float) -> tuple[Array, Array]:
     """The cells that a thing may fill, and those of its margin.
 
-    It may fill its own surface, and any space up to `behind` metres from that which no camera
-    has seen empty: its inside, and its hidden side.
+    It may fill its own surface, and any space under that or within `behind` metres of it that no
+    camera has seen empty: its inside, and its hidden side.
     """
-    room = np.ceil(behind / _SIZE) * _SIZE
+    room = (np.ceil(behind / _SIZE) + 2) * _SIZE
     lower, upper = own.min(axis=0) - (room, room, 0), own.max(axis=0) + room
     counts = np.round((upper - lower) / _SIZE).astype(int) + 1
     points = lower + _SIZE * np.moveaxis(np.indices(counts), 0, -1)
@@ -127,8 +168,9 @@ def _filled(world: World, own: Array, others: Array, behind: float) -> tuple[Arr
         return np.asarray(np.inf if empty.all() else ndimage.distance_transform_edt(empty, _SIZE))
 
     mine = distance(own)
-    near = (mine <= behind) & (mine < distance(others))
-    solid &= near
+    under = np.logical_or.accumulate((mine == 0)[..., ::-1], axis=2)[..., ::-1]
+    foreign = distance(others)
+    solid &= ((mine <= behind) | under) & (mine < foreign)
     # A speck of margin left behind would be in the payload's way, and hidden by it.
     specks = distance(world.boxes(lower, upper, _SIZE)) == 0
     skin = mine < 1.9 * _SIZE
@@ -136,7 +178,10 @@ def _filled(world: World, own: Array, others: Array, behind: float) -> tuple[Arr
     hidden = ndimage.binary_opening(solid, _TOUCHING)
     labels, _ = ndimage.label(hidden | (mine == 0))
     hidden &= np.isin(labels, labels[mine == 0]) & ~skin
-    return points[hidden | (mine == 0)], points[specks & near & (mine < 3.1 * _SIZE)]
+    filled = hidden | (mine == 0)
+    margin = specks & ndimage.binary_dilation(filled, _TOUCHING, iterations=2)
+    inside = ndimage.binary_erosion(filled)  # No hull needs it.
+    return points[filled & ~inside], points[margin & ~filled & (mine < foreign)]
 
 
 def _split(points: Array, splits: int) -> list[Array]:
@@ -144,9 +189,10 @@ def _split(points: Array, splits: int) -> list[Array]:
     if not splits or len(points) < 64:
         return [points]
     _, axes = np.linalg.eigh(np.cov(points.T))
+    axes[:, 0] = 0, 0, 1  # Things stand upright, and are seldom concave across their thinnest way.
     cuts = [
         (points[along <= at + _SIZE / 2], points[along >= at - _SIZE / 2])
-        for along in (points @ axes[:, 1:]).T
+        for along in (points @ axes).T
         for at in np.linspace(along.min(), along.max(), 6)[1:-1]
     ]
     volumes = [_volume(first) + _volume(second) for first, second in cuts]
@@ -156,14 +202,25 @@ def _split(points: Array, splits: int) -> list[Array]:
 
 
 def _volume(points: Array) -> float:
-    return float(ConvexHull(points, qhull_options="QJ").volume) if len(points) > 4 else 0.0
+    """Roughly that of the hull, from the points that reach furthest in a few directions."""
+    outermost = points[np.unique((points @ DIRECTIONS.T).argmax(axis=0))]
+    return float(ConvexHull(_cubes(outermost, _SIZE)).volume)
+
+
+def _cubes(points: Array, size: float) -> Array:
+    return np.asarray(points[:, None] + size / 2 * CUBE).reshape(-1, 3)
 
 
 def _stood(points: Array, size: float, foot: float, height: float) -> Array:
     """The hull of cubes about the points, carried down to a height if they reach the `foot`."""
-    cubes = (points[:, None] + size / 2 * CUBE).reshape(-1, 3)
+    cubes = _cubes(_corners(points), size)
     if points[:, 2].min() < foot + _SIZE:
         feet = cubes[cubes[:, 2] < points[:, 2].min()]
         cubes = np.vstack((cubes, np.column_stack((feet[:, :2], np.full(len(feet), height)))))
     cubes[:, 2] = np.maximum(cubes[:, 2], height)
     return np.asarray(cubes[ConvexHull(cubes.round(9)).vertices])
+
+
+def _corners(points: Array) -> Array:
+    """Enough of the points to have the same hull, even if they are flat."""
+    return points[ConvexHull(points, qhull_options="QJ").vertices] if len(points) > 64 else points
