@@ -1,11 +1,11 @@
 """The kernel's benchmark can fail: its contacts are real, and only a world can reveal them."""
 
 import numpy as np
-from benchmarks.geometry import cases
+from benchmarks.geometry import accuracy, cases, contacts
 from benchmarks.geometry.arms import convex, gap
 from benchmarks.geometry.cells import Kind, Solid
 from benchmarks.geometry.depth import CX, CY, FX, FY, Stage
-from benchmarks.geometry.rig import Rig
+from benchmarks.geometry.rig import Plan, Rig
 from benchmarks.geometry.ruler import FAR, Ruler, Sight
 
 from interlock.robot.transforms import shift
@@ -38,3 +38,15 @@ def test_a_board_has_its_true_depth_and_hides_what_is_behind_it():
     sight = Sight(arm, [board], [frame], 0.05)
     places = [(3.2, 0.1, 0.999), (3.3, 0.15, 1.5), (3, 0, 1.5), (3, 0, -1)]
     assert [sight.saw(np.array([place])) for place in places] == [True, False, True, False]
+
+
+def test_the_real_kernel_misses_no_contact():
+    rows = list(contacts.missed_contacts(Plan(("panda",), range(1), poses=6, quick=True)))
+    assert sum(row["clean_trials"] + row["noisy_trials"] for row in rows) > 60
+    assert [row["case"] for row in rows if not row["met"]] == []
+
+
+def test_the_real_kernel_passes_poses_that_are_well_clear():
+    rows = accuracy.false_stops(Plan(("panda",), range(1), poses=6, quick=True))
+    wide = [(row["poses"], row["stops"]) for row in rows if row["clearance_mm"] == "20-50"]
+    assert wide == [(6, 0), (6, 0)]

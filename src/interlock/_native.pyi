@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike, NDArray
 from interlock.arrays import Array
 
 CELL: float
-LANES: int
 
 _Point: TypeAlias = tuple[float, float, float]
 Finding: TypeAlias = tuple[int, float, float, int, int, float, _Point, _Point]
@@ -56,6 +55,9 @@ class Tree:
     def decode(self, words: NDArray[np.uint64], /) -> None: ...
     def forget(self) -> None: ...
 
+class Reach:
+    def __init__(self, centre: Sequence[float], robot: float, payload: float, /) -> None: ...
+
 class Marks:
     def __len__(self) -> int: ...
 
@@ -73,10 +75,10 @@ class Integrator:
         margin: float,
         padding: float,
         blur: float,
-        reach: Sequence[float],
+        reach: Reach,
         /,
     ) -> Marks: ...
-    def apply(self, tree: Tree, marks: Marks, reach: Sequence[float], /) -> None: ...
+    def apply(self, tree: Tree, marks: Marks, reach: Reach, /) -> None: ...
 
 class Checker:
     def __init__(

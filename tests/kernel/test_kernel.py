@@ -150,7 +150,7 @@ def test_bad_waypoints_are_refused_whole(robot, kernel, waypoints, cause):
 def test_bad_margins_and_payloads_are_refused(robot, kernel):
     with pytest.raises(InputError, match="margins"):
         kernel.check_margins([robot.home], np.nan)
-    with pytest.raises(InputError, match="its links are: .*panda_hand"):
+    with pytest.raises(InputError, match=r"its links are: .*panda_hand"):
         kernel.attach("cup", "hand", ROD)
     with pytest.raises(InputError, match="no payload"):
         kernel.detach("cup")

@@ -46,7 +46,7 @@ def test_a_declared_box_is_rounded_inwards_and_the_rest_stays_unseen(robot):
     world = World(robot)
     lower, upper = np.array([-0.0213, -0.04, 0.0001]), np.array([0.0307, 0.02, 0.0499])
     world.declare_clear(lower, upper)
-    inside = ((CENTRES - CELL / 2 > lower - 1e-9) & (CENTRES + CELL / 2 < upper + 1e-9)).all(axis=1)
+    inside = ((lower - 1e-9 < CENTRES - CELL / 2) & (upper + 1e-9 > CENTRES + CELL / 2)).all(axis=1)
     assert np.array_equal(world.state(CENTRES) == Space.CLEAR, inside)
     world.declare_clear((-900, -900, -900), (900, 900, 900))
     assert world.state([(0.5, 0, 0), (50, 0, 0)]).tolist() == [Space.CLEAR, Space.UNSEEN]

@@ -26,18 +26,18 @@ struct Marks {
 
 class Integrator {
  public:
-  // `step` is the rounding of the depths. Readings on `known` hulls are not
+  // `unit` is metres for each count of depth. Readings on `known` hulls are not
   // obstacles, but the space before them is still seen empty.
   template <class T>
-  Marks integrate(Tree& tree, const T* depth, float unit, float step, const Camera& camera,
+  Marks integrate(Tree& tree, const T* depth, float unit, const Camera& camera,
                   const std::vector<Placed>& known, Reach reach, float margin) {
     std::vector<HullVolume> moving;
     for (const Placed& placed : known)
       if (placed.hull->body) moving.push_back({*placed.hull, placed.pose});
     shadows_.lift(tree, moving, margin);
     read(depth, unit, camera);
-    for (const Placed& placed : known) remove(placed, camera, placed.padding + step);
-    smooth(camera, step);
+    for (const Placed& placed : known) remove(placed, camera, placed.padding + kStep);
+    smooth(camera);
     fill_specks();
     thicken(front_, camera, sheet_.reset(camera.width, camera.height, 0));
     paint<Paint::kClear>(tree, SheetVolume<true>(sheet_, camera, reach));
@@ -68,8 +68,9 @@ class Integrator {
   }
 
  private:
-  static constexpr float kSigmas = 4.5f;  // of the averaged reading, that are kept before it
-  static constexpr float kGate = 5;       // sigmas within which a neighbour is on the same surface
+  static constexpr float kSigmas = 4.5f;   // of the averaged reading, that are kept before it
+  static constexpr float kGate = 5;        // sigmas within which a neighbour is on the same surface
+  static constexpr float kStep = 0.0005f;  // m; drivers round to millimetres, even for floats
   static constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
   template <class T>
@@ -137,7 +138,7 @@ class Integrator {
 
   // Averages each reading with its neighbours on the same surface. The front is the nearest that
   // the surface can be along that ray.
-  void smooth(const Camera& camera, float step) {
+  void smooth(const Camera& camera) {
     mean_.reset(camera.width, camera.height, kNaN);
     sigma_.reset(camera.width, camera.height, 0);
     front_.reset(camera.width, camera.height, 0);
@@ -157,7 +158,7 @@ class Integrator {
         const Floats mean = z + pull / count, sigma = noise / sqrt(count);
         // Averaging rounds off a corner, by no more than the noise let it reach.
         const Floats rounding = min(noise * 2.f, abs(z) * (camera.pixel_angle() * 0.5f));
-        const Floats front = abs(mean) - kSigmas * sigma - rounding - step;
+        const Floats front = abs(mean) - kSigmas * sigma - rounding - kStep;
         store(mean_.row(y) + x, mean);
         store(sigma_.row(y) + x, sigma);
         const Floats units =
@@ -220,8 +221,8 @@ class Integrator {
         const Floats z = load<Floats>(mean_.row(y) + x);
         const Vec<Floats> ray = camera.pose.turn(rays(camera, x, y)), point = ray * z + eye;
         const Vec<Floats> from = point - reach.centre;
-        const u32 near =
-            below(Floats{}, z) & below(dot(from, from), splat(reach.payload * reach.payload));
+        const u32 near = below(Floats{}, z) & below(z, splat(kMaxDepth)) &
+                         below(dot(from, from), splat(reach.payload * reach.payload));
         if (!near) continue;
         const Vec<Ints> cells = each(point, [&](Floats v) {
           v = spread(near) ? v * (1 / kCell) : Floats{};
@@ -256,9 +257,10 @@ class Integrator {
     const float doubt = camera.doubt(z * norm(ray));
     const float radius =
         (z - float(front) * kDepthUnit) * norm(ray) + 1.6f * z * camera.pixel_angle();
-    if (clear(z + (radius + doubt) / norm(ray)))
-      marks.shadows.push_back({x, y, front});
-    else
+    const bool in_the_open = clear(z + (radius + doubt) / norm(ray));
+    if (in_the_open) marks.shadows.push_back({x, y, front});
+    // A shadow cannot be projected right up against the lens.
+    if (!in_the_open || z - radius - doubt < 3 * kMinDepth)
       marks.balls.push_back({at(z), radius + doubt});
     marks.surfaces.push_back(cell);
   }

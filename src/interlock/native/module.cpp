@@ -227,19 +227,13 @@ template <class T>
 Marks integrate(Integrator& self, Tree& tree, const py::array_t<T, py::array::c_style>& depth,
                 std::array<float, 7> lens, const Array& where, const Chain& chain, const Array& q,
                 const std::vector<const Hull*>& known, u32 solid, float margin, float padding,
-                float blur, std::array<float, 5> r) {
+                float blur, const Reach& reach) {
   require(depth.ndim() == 2 && depth.size() > 0 && max(depth.shape(0), depth.shape(1)) <= 1 << 14,
           "wrong shape");
-  const Camera camera{lens[0],
-                      lens[1],
-                      lens[2],
-                      lens[3],
-                      lens[4],
-                      lens[5],
-                      lens[6],
-                      int(depth.shape(1)),
-                      int(depth.shape(0)),
-                      to_float(pose(where))};
+  const auto [fx, fy, cx, cy, noise, position_error, angle_error] = lens;
+  const int width = int(depth.shape(1)), height = int(depth.shape(0));
+  const Pose<float> optical = to_float(pose(where));
+  const Camera camera{fx, fy, cx, cy, noise, position_error, angle_error, width, height, optical};
   rows(q, chain.joints());
   const auto poses = chain.poses(q.data());
   std::vector<Placed> placed;
@@ -251,20 +245,22 @@ Marks integrate(Integrator& self, Tree& tree, const py::array_t<T, py::array::c_
   Working working(tree);
   for (u32 i = 0; i < min(solid, u32(placed.size())); ++i)
     sweep(tree, {*placed[i].hull, placed[i].pose}, margin);
-  constexpr bool kMillimetres = std::is_integral_v<T>;
-  return self.integrate(tree, depth.data(), kMillimetres ? 0.001f : 1.f, 0.0005f, camera, placed,
-                        {{r[0], r[1], r[2]}, r[3], r[4]}, margin);
+  const float unit = std::is_integral_v<T> ? 0.001f : 1.f;
+  return self.integrate(tree, depth.data(), unit, camera, placed, reach, margin);
 }
 
 void bind_depth(py::module_& m) {
+  py::class_<Reach>(m, "Reach").def(py::init([](Triple centre, float robot, float payload) {
+    return Reach{point(centre), robot, payload};
+  }));
   py::class_<Marks>(m, "Marks").def("__len__", [](const Marks& k) { return k.surfaces.size(); });
   py::class_<Integrator>(m, "Integrator")
       .def(py::init())
       .def("integrate", integrate<u16>)
       .def("integrate", integrate<float>)
-      .def("apply", [](Integrator& self, Tree& tree, const Marks& marks, std::array<float, 5> r) {
+      .def("apply", [](Integrator& self, Tree& tree, const Marks& marks, const Reach& reach) {
         Working working(tree);
-        self.apply(tree, marks, {{r[0], r[1], r[2]}, r[3], r[4]});
+        self.apply(tree, marks, reach);
       });
 }
 
@@ -341,7 +337,6 @@ void bind_checker(py::module_& m) {
 
 PYBIND11_MODULE(_native, m) {
   m.attr("CELL") = 0.00125;
-  m.attr("LANES") = kLanes;
   py::enum_<Space>(m, "Space")
       .value("CLEAR", Space::kClear)
       .value("UNSEEN", Space::kUnseen)

@@ -56,7 +56,7 @@ class World:
                 f"a world reaches at most 25 m from a robot within 200 m of its origin, "
                 f"not {radius:.0f} m from {centre.round().tolist()}; are the lengths in metres?"
             )
-        self._reach = (*centre.tolist(), own, radius)
+        self._centre, self._reach = centre, _native.Reach(centre.tolist(), own, radius)
         self.bounds = centre - radius, centre + radius
         self.tree = _native.Tree(cells_touching(*self.bounds))
         self.margin = 0.0
@@ -124,7 +124,7 @@ class World:
         image, pose, q = depth_image(depth), rigid(pose, "pose"), self._configuration(q)
         if not 0 <= blur <= 1:
             raise InputError(f"blur must be from 0 to 1 m, not {blur}")
-        distance = float(np.linalg.norm(pose[:3, 3] - self._reach[:3]))
+        distance = float(np.linalg.norm(pose[:3, 3] - self._centre))
         self.margin = max(self.margin, camera.margin(min(max(distance, 0.5), 3.0)))
         lens = camera.fx, camera.fy, camera.cx, camera.cy
         errors = camera.noise, camera.position_error, camera.angle_error
