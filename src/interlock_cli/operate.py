@@ -79,6 +79,7 @@ def _operate(
     diagnose: bool = False,
 ) -> NoReturn:
     needs_ros()
+    from interlock.operator import Report
     from interlock.records import Role
     from interlock.transport import AuthorityError
     from interlock_ros.diagnostics import diagnoses
@@ -88,8 +89,9 @@ def _operate(
         try:
             link.await_nodes([Role.GATE], FIND)
         except AuthorityError as error:
-            finish({"result": "unknown", "message": str(error)}, f"unknown: {error}", as_json)
-        report = act(link)
+            report = Report(Result.UNKNOWN, str(error), None, None)
+        else:
+            report = act(link)
         nodes = diagnoses(link) if diagnose else {}
 
     details: dict[str, Any] = {"result": report.result, "message": report.message}

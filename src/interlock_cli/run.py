@@ -1,5 +1,6 @@
 """`interlock run`."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -52,8 +53,11 @@ def run(
         from interlock_sim.config import sim_config
 
         policy = (sim_config(loaded).policy is not None or one_process) and policy
+    folder = new_folder(out, loaded.name)
+    # A service manager's stop ends the run in order, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if not policy or loaded.sim is None:
-        _serve(loaded, new_folder(out, loaded.name), seed, as_json)
+        _serve(loaded, folder, seed, as_json)
 
     from interlock.transport import AuthorityError
     from interlock_ros.supervisor import GraphError
@@ -62,11 +66,10 @@ def run(
     from interlock_sim.run import run_scene
 
     rig = rigs.gate_off if gate_off else rigs.in_process if in_process else graph
-    folder = new_folder(out, loaded.name)
     try:
         with _progress() as show:
             result = run_scene(loaded, seed, folder, rig, show, gif)
-    except (GraphError, AuthorityError) as error:
+    except (GraphError, AuthorityError, OSError) as error:
         _cut_short(loaded, folder, str(error), as_json)
     except KeyboardInterrupt:
         _cut_short(loaded, folder, "interrupted", as_json)
@@ -127,7 +130,8 @@ def _cut_short(scene: "Scene", folder: Path, why: str, as_json: bool) -> NoRetur
 
         with suppress(InputError, OSError):
             contacts = len(judge(Truth.load(folder), scene).unpermitted)
-    seal_run(folder)
+    with suppress(InputError):  # Ctrl-C may have come after the run was sealed.
+        seal_run(folder)
     result = "fail" if contacts else "unknown"
     report = {"result": result, "unpermitted_contacts": contacts, "run": folder, "error": why}
     touched = f"; {contacts} unpermitted contacts" if contacts else ""

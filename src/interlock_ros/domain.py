@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import interlock
+from interlock.errors import InputError
 
 PROFILE = Path(interlock.__file__).parent / "shipped" / "config" / "confined.xml"
 SHARED_MEMORY = Path("/dev/shm")
@@ -48,6 +49,14 @@ def claim() -> tuple[int, socket.socket]:
         else:
             return domain, holder
     raise OSError(f"all {len(DOMAINS)} ROS domains are in use on this machine")
+
+
+def users(environment: Mapping[str, str]) -> int:
+    """The domain that the user's settings give."""
+    text = environment.get("ROS_DOMAIN_ID") or "0"
+    if not text.isdecimal() or int(text) > 232:
+        raise InputError(f"ROS_DOMAIN_ID should be from 0 to 232, not {text!r}")
+    return int(text)
 
 
 def confined(environment: Mapping[str, str], domain: int) -> dict[str, str]:

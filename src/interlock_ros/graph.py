@@ -44,6 +44,9 @@ class Graph:
         simulated = scene.sim is not None
         if simulated and scene.source is None:
             raise InputError("a simulated scene must come from a file, to run as a graph")
+        for path in (str(run.absolute()), str(scene.source)):
+            if not path.isprintable():
+                raise InputError(f"{path!r}: a ROS parameter can hold only a printable UTF-8 path")
         with ExitStack() as stack:
             environment, held = _ONE_THREAD | os.environ, []
             if simulated:
@@ -51,7 +54,7 @@ class Graph:
                 held.append(stack.enter_context(claim).fileno())
                 environment = domain.confined(environment, number)
             else:
-                number = int(environment.get("ROS_DOMAIN_ID") or 0)
+                number = domain.users(environment)
             folder = Path(tempfile.mkdtemp(prefix="graph-", dir=home()))
             self.roster = Roster(folder, number, simulated, str(scene.source), str(run.absolute()))
             held.append(stack.enter_context(self.roster.create()).fileno())

@@ -1,8 +1,10 @@
+import signal
+
 import pytest
 from support.graph import live, write_scene
 
 
-@pytest.fixture(autouse=True, scope="package")
+@pytest.fixture(autouse=True, scope="module")
 def _own_list_of_graphs(tmp_path_factory):
     """`interlock stop` in a test must not find a graph that the user is running."""
     with pytest.MonkeyPatch.context() as patch:
@@ -10,6 +12,14 @@ def _own_list_of_graphs(tmp_path_factory):
         # Nor may anything that misses its graph look for one on the network.
         patch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
         yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _interruptible():
+    """A shell's background jobs ignore Ctrl-C, and their children would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The command line, as a user runs it."""
 
 import json
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -76,8 +77,8 @@ def test_stop_latches_until_approve(graph):
 
 
 def test_a_users_own_policy_connects_to_a_waiting_graph(tmp_path):
-    path = write_scene(tmp_path)
-    arguments = [*INTERLOCK, "run", path, "--out", tmp_path / "run", "--json"]
+    path, out = write_scene(tmp_path), tmp_path / "é 'a' \"b\": [c] \\ $d #e"
+    arguments = [*INTERLOCK, "run", path, "--out", out, "--json"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as parent:
         try:
             assert b"is running on ROS domain" in parent.stderr.readline()
@@ -87,6 +88,24 @@ def test_a_users_own_policy_connects_to_a_waiting_graph(tmp_path):
         finally:
             parent.send_signal(signal.SIGINT)
         report = json.loads(parent.communicate(timeout=PATIENCE)[0])
-    assert Truth.load(tmp_path / "run").q[-1, 0] == pytest.approx(-0.3, abs=0.01)
+    assert Truth.load(out).q[-1, 0] == pytest.approx(-0.3, abs=0.01)
     assert (report["evidence"], report["execution"]) == ("pass", "pass")
     assert not Roster.running()
+
+
+@pytest.mark.skipif(not shutil.which("ros2"), reason="`ros2 launch` comes only with a ROS install")
+def test_the_launch_file_starts_the_same_graph(tmp_path):
+    policy = {"policy": {"steps": [{"joints": {"panda_joint1": -0.3}}]}}
+    file = Path(__file__).parents[2] / "launch" / "deploy_e2e.launch.py"
+    arguments = [file, f"scene:={write_scene(tmp_path, policy)}", f"out:={tmp_path / 'run'}"]
+    with subprocess.Popen(["ros2", "launch", *arguments], stdout=subprocess.PIPE) as parent:
+        try:
+            assert any(b"task: pass" in line for line in parent.stdout)
+            assert run("status")[0] == 0
+        finally:
+            parent.send_signal(signal.SIGINT)
+        parent.communicate(timeout=PATIENCE)
+    assert parent.returncode == 0
+    assert Truth.load(tmp_path / "run").q[-1, 0] == pytest.approx(-0.3, abs=0.02)
+    assert run("verify", tmp_path / "run")[1]["execution"] == "pass"
+    until(lambda: not Roster.running())

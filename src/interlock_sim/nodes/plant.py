@@ -27,8 +27,8 @@ CREEP = 0.5
 """Seconds for which one step may be put off. A clock that stands much longer has stalled."""
 PATIENCE = 4.0
 """Seconds of silence after which a process is taken for dead, and is not waited for."""
-SETTLE = 0.3
-"""Seconds that the plant runs on at the end, after its last trajectory."""
+TAIL, SETTLE = 7.0, 0.3
+"""At the end the plant finishes up to this many seconds of trajectory, then runs this long more."""
 SIGHT_STEPS = 4
 
 
@@ -95,7 +95,7 @@ class PlantNode(Node):
         except (ValueError, IndexError) as error:
             self.get_logger().warning(f"refused a trajectory: {error}")
         else:
-            self._busy_until = trajectory.stamp + trajectory.times[-1]
+            self._busy_until = min(trajectory.stamp + trajectory.times[-1], self._plant.time + TAIL)
 
     def _pace(self, pace: Pace) -> None:
         self._paces[pace.name] = pace.until, time.monotonic()
