@@ -61,7 +61,8 @@ def test_its_stop_is_explained_in_the_world_that_it_had(kept, tmp_path):
 
 def test_it_replays_though_a_later_kernel_may_decide_otherwise(kept):
     found = replay(kept[0], keys=kept[1])
-    assert found.compared and found.result != "fail"
+    assert found.result == ("unknown" if found.differences else "pass")
+    assert found.compared or any("replayed only: motion" in one for one in found.differences)
 
 
 def test_records_may_gain_and_lose_fields(kept):
