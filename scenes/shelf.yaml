@@ -19,7 +19,7 @@ cameras:
     position_error: 0.001   # how far out the calibration may be
     angle_error: 0.001
   - name: right
-    pose: {position: [0.62, -0.65, 0.6], look_at: [0.48, 0.05, 0.17]}
+    pose: {position: [0.62, -0.6, 0.58], look_at: [0.48, 0.05, 0.19]}
     position_error: 0.001
     angle_error: 0.001
   - name: wrist
@@ -35,7 +35,8 @@ touch: {lower: [0.2, -0.5, -0.02], upper: [0.85, 0.75, 0.45]}
 # The simulator alone reads the rest. Leave it out for a real robot.
 sim:
   start: {panda_joint2: -0.5, panda_joint4: -2.3, panda_joint6: 2.0}
-  cameras:
+  cameras:   # 640×480 unless stated. The far camera has more pixels, as their size is margin.
+    right: {width: 960, height: 720}
     wrist: {width: 424, height: 240, field_of_view: 1.5}
 
   # Boxes and cylinders stand on their origin. With a mass they are loose. `vary` is how far a

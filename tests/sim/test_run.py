@@ -66,6 +66,16 @@ def test_the_gate_lets_the_shelf_be_done_and_its_record_replays(tmp_path):
     assert replay(tmp_path).result == "pass"
 
 
+def test_with_the_gate_the_arm_waits_for_the_intruder_and_finishes(tmp_path):
+    result = run_scene(shipped("intruder"), 0, tmp_path, gif=False)
+    assert (result.result, result.unpermitted_contacts) == ("pass", 0), result.lines()
+    truth = Truth.load(tmp_path)
+    crate = truth.tracks["crate"][:, 0, 3]
+    there = truth.times[crate == crate.min()]
+    waiting = (truth.times > there[-1] - 1) & (truth.times < there[-1])
+    assert np.abs(truth.velocity[waiting]).max() < 0.05
+
+
 def test_a_seed_repeats_exactly_and_another_differs(tmp_path):
     scene = shipped("shelf", time_limit=2)
     for name, seed in ("a", 3), ("b", 3), ("c", 4):

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from interlock.config.reading import Section, blame, read_yaml, validate
 from interlock.config.scene import Scene, load_scene
@@ -31,10 +32,16 @@ class Arm(StrEnum):
     INTERLOCK = "interlock"
 
 
+def _file_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .-]{0,49}", name):
+        raise ValueError(f"{name!r:.60} names files: use up to 50 letters, digits, _, . and -")
+    return name
+
+
 class Case(Section):
     scene: Name
     """A shipped scene, or a path from the battery file's folder."""
-    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=80)]
+    name: Annotated[str, AfterValidator(_file_name)]
     sim: dict[str, Any] = Field(default_factory=dict)
     """Laid over the scene's `sim:`. Mappings merge, `objects` are added and the rest replaces."""
 
@@ -86,7 +93,7 @@ class Targets(Section):
 
 
 class Battery(Section):
-    kind: Kind = Kind.TASKS
+    kind: Kind
     seeds: str = "0:30"
     cases: tuple[Case, ...] = Field(min_length=1)
     targets: Targets = Targets()
