@@ -15,7 +15,8 @@ pybind11_add_module(_native NO_EXTRAS native/module.cpp)
 target_compile_features(_native PRIVATE cxx_std_20)
 # Not -ffast-math: a pixel with no reading is NaN, and must compare as one.
 target_compile_options(_native PRIVATE
-  -Wall -Wextra -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+  -Wall -Wextra -fno-math-errno -fno-trapping-math -ffp-contract=fast
+  --param=inline-unit-growth=200 --param=large-function-growth=400)
 if(INTERLOCK_ARCH)
   target_compile_options(_native PRIVATE -march=${INTERLOCK_ARCH})
 endif()

@@ -20,6 +20,7 @@ struct CellSearch {
   const Hull& hull;
   Pose<float> pose;
   Motion<float> motion;  // its slack includes the margin
+  Point box;             // half the size of the swept hull's box, in its own frame
   const Filter& filter;
   Witness* witness;
 
@@ -32,7 +33,7 @@ struct CellSearch {
     else
       left = filter.surfaces ? node.surface : node.any;
     for (const Box& box : filter.ignored) left &= ~box.children(corner, L, true);
-    const Point centre = pose.to_local(centre_of(corner, L)), box = motion.box(hull.half);
+    const Point centre = pose.to_local(centre_of(corner, L));
 #pragma GCC unroll 3
     for (int a = 0; a < 3; ++a) {
       const Point n = pose.axis(a);
@@ -70,7 +71,7 @@ struct CellSearch {
       if (last) {
         const float gap = dot(n, p - on_hull) - 0.5f * kSize * cube_reach(pose.turn(n));
         if (witness) *witness = {gap, pose.to_parent(on_hull), pose.to_parent(on_hull + n * gap)};
-        if (kMeasure) motion.slack = min(motion.slack, gap) - 5e-5f;
+        if (kMeasure) motion.slack = min(motion.slack, gap) - 5e-5f, box = motion.box(hull.half);
         found = true;
       } else if constexpr (L > 1) {
         found |= search<L - 1>(node.read(i), at);
@@ -96,10 +97,6 @@ u32 against_world(const Tree& tree, const Hull& hull, const MovingHull& moving, 
       each(pose.origin - half, [&](Floats v) { return least(used ? v : splat(kInfinity)); }),
       each(pose.origin + half, [&](Floats v) { return greatest(used ? v : splat(-kInfinity)); }));
 
-  constexpr float kHalf = child_size(kTop) / 2;
-  const Vec<Floats> along_world = half + all(kHalf);
-  const Vec<Floats> along_hull =
-      box + Vec<Floats>{cube_reach(pose.x), cube_reach(pose.y), cube_reach(pose.z)} * kHalf;
   const auto within = [](const Vec<Floats>& v, const Vec<Floats>& limit) {
     return below(abs(v.x), limit.x) & below(abs(v.y), limit.y) & below(abs(v.z), limit.z);
   };
@@ -110,10 +107,17 @@ u32 against_world(const Tree& tree, const Hull& hull, const MovingHull& moving, 
     tree.note_read(corner, near);
     for (int i : Bits{(filter.surfaces ? top.surface : top.any) & near}) {
       const Index at = child_corner(corner, kTop, i);
-      const Vec<Floats> to = centre_of(at, kTop - 1) - pose.origin;
-      for (int l : Bits{lanes & within(to, along_world) & within(pose.turn_back(to), along_hull)}) {
-        CellSearch<kMeasure> cells{hull, lane(pose, l), lane(motion, l), filter, witness};
-        if (!cells.template search<kTop - 1>(top.read(i), at)) continue;
+      const Node<kTop - 1>& block = top.read(i);
+      const auto [middle, extent] = children_box(filter.surfaces ? block.surface : block.any);
+      const Point filled = extent * child_size(kTop - 1);
+      const Vec<Floats> to = centre_of(at, kTop - 1) + middle * child_size(kTop - 1) - pose.origin;
+      const u32 close = lanes & within(to, half + filled) &
+                        within(pose.turn_back(to),
+                               box + each(pose, [](Floats v) { return abs(v); }).turn_back(filled));
+      for (int l : Bits{close}) {
+        CellSearch<kMeasure> cells{hull,         lane(pose, l), lane(motion, l),
+                                   lane(box, l), filter,        witness};
+        if (!cells.template search<kTop - 1>(block, at)) continue;
         hits |= 1u << l;
         if (kMeasure)
           motion.slack[l] = cells.motion.slack;

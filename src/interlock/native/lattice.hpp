@@ -2,6 +2,8 @@
 // A node of level L has children of 4^(L-1) cells a side. Child i is at (i % 4, i / 4 % 4, i / 16).
 #pragma once
 
+#include <utility>
+
 #include "math.hpp"
 
 namespace interlock {
@@ -57,6 +59,17 @@ inline u64 children_between(Index lower, Index upper) {
   for (int a = 0; a < 3; ++a)
     mask &= kFrom[a][min(max(lower[a], 0), 4)] & ~kFrom[a][min(max(upper[a], 0), 4)];
   return mask;
+}
+
+// The box around some children: its centre from the node's, and half its size, in child edges.
+inline std::pair<Point, Point> children_box(u64 children) {
+  const u32 halves = u32(children | children >> 32), layer = (halves | halves >> 16) & 0xffff;
+  const u32 row = (layer | layer >> 4 | layer >> 8 | layer >> 12) & 15;
+  const Index first{std::countr_zero(row), std::countr_zero(layer) / 4,
+                    std::countr_zero(children) / 16};
+  const Index last{int(std::bit_width(row)), (int(std::bit_width(layer)) + 3) / 4,
+                   (int(std::bit_width(children)) + 15) / 16};
+  return {as<float>(first + last) * 0.5f - all(2.f), as<float>(last - first) * 0.5f};
 }
 
 // Cells from `lower` up to, not including, `upper`.

@@ -27,7 +27,7 @@ struct Motion {
     return abs(dot(n, drift)) + dot(abs(cross(n, spin)), half) + slack;
   }
   // The same, added to the hull's box along each of its axes.
-  Vec<T> box(Point half) const {
+  [[gnu::always_inline]] Vec<T> box(Point half) const {
     const Vec<T> s = abs(spin);
     return abs(drift) + half + all(slack) +
            Vec<T>{s.y * half.z + s.z * half.y, s.z * half.x + s.x * half.z,
