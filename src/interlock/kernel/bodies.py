@@ -68,7 +68,7 @@ class Bodies:
 
 def furthest(steps: Array) -> Array:
     """The longest of the 8 corners' steps, in an array that ends (8, 3)."""
-    return np.asarray(np.sqrt(np.einsum("...k,...k->...", steps, steps).max(axis=-1)))
+    return np.asarray(np.sqrt((steps * steps).sum(axis=-1).max(axis=-1)))
 
 
 def _girth(vertices: Array) -> float:

@@ -18,8 +18,8 @@ class Job:
     permission: Permission
     plans: list[Plan] = field(default_factory=list)
     """Its newest plan, after the one that stays if the HAL cannot join that."""
-    slow: list[float] = field(default_factory=list)
-    """Places on the plan's path that must be taken at a crawl."""
+    slow: list[tuple[float, float]] = field(default_factory=list)
+    """Places on the plan's path that were found too fast, and the m/s at which to take them."""
     retime: bool = False
     """Something that its pace depended on has changed."""
     misses: int = 0

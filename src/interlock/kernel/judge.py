@@ -10,18 +10,23 @@ from interlock.kernel.bodies import Bodies, Body, Kind
 from interlock.kernel.grip import Grips
 from interlock.kernel.kernel import Kernel
 from interlock.kernel.leash import Contact
-from interlock.kernel.permission import CRAWL, Permission
+from interlock.kernel.permission import CRAWL, INCH, Permission
 from interlock.kernel.probe import Obstacle, Probe
 from interlock.kernel.retreat import Retreat
 from interlock.kernel.standoff import standoff
 from interlock.kernel.sweep import Sweep
 from interlock.kernel.touch import Toucher
 from interlock.kernel.verdict import Reason
+from interlock.motion.limits import acceleration_limits
 from interlock.motion.motion import Motion
 from interlock.records import Cause
 
-BRAKING = 1.0
-"""Seconds of motion that are checked beyond the lease. The HAL never goes past what is checked."""
+WARNING = 0.15
+"""Seconds checked beyond a lease and a braking tail, in which to slow down for what is found."""
+_SPARE = 0.3
+"""Seconds by which a sweep runs on, so that it serves for several rechecks."""
+_BRINK = 0.0006
+"""Metres. A body this near to its margin is as good as inside it, and may leave by retreat."""
 _SELF = "self"
 _SURPLUS = 0.005
 """Metres beyond the sensing margin from which a body may still retreat."""
@@ -38,8 +43,8 @@ class Hindrance:
     part: str = ""
     q: Array = field(default_factory=lambda: np.empty(0))
     obstacle: Obstacle | None = None
-    too_fast: bool = False
-    """It might pass more slowly."""
+    slower: float = 0.0
+    """The m/s at which it might pass; 0 if going slower would not help."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +64,13 @@ class Judge:
         self.grips = Grips(scene.load_robot())
         self._robot = scene.load_robot()
         self._permission = Permission.of(scene)
-        self._horizon = scene.lease + BRAKING
+        self._horizon = scene.lease + WARNING
+        self._accelerations = acceleration_limits(self._robot)
         self._retreat = Retreat(self._robot.levers)
         self._toucher = Toucher()
         self._parts = kernel.parts
         self._bodies = Bodies(self._robot, self._parts)
+        self._braking = 0.0
         self._swept: tuple[Motion, Sweep] | None = None
 
     @property
@@ -98,12 +105,14 @@ class Judge:
 
     def _sweep(self, motion: Motion, place: float) -> Sweep:
         place = min(max(place, motion.start), motion.end)
-        end = min(place + self._horizon, motion.end)
+        if not (self._swept and self._swept[0] is motion):
+            self._braking = 1.5 * float((np.abs(motion.velocities) / self._accelerations).max())
+        end = min(place + self._horizon + self._braking, motion.end)
         if self._swept:
             known, sweep = self._swept
             if known is motion and sweep.places[0] <= place and end <= sweep.places[-1]:
                 return sweep.since(place, end)
-        sweep = Sweep.of(motion, place, min(end + 0.5, motion.end), self._bodies)
+        sweep = Sweep.of(motion, place, min(end + _SPARE, motion.end), self._bodies)
         self._swept = motion, sweep
         return sweep.since(place, end)
 
@@ -140,7 +149,7 @@ class Judge:
     def _itself(self, probe: Probe, sweep: Sweep, last: int) -> Obstacle | None:
         found = probe.run(0, last)
         end = _slow_until(sweep.speeds.max(axis=1), CRAWL, 0, last)
-        if not (found and found.row < 1 and end):
+        if not (found and end and probe.but(self_margins=probe.self_margins + _BRINK).run(0, 0)):
             return found
         deepest = probe.self_margins[0] + _SURPLUS
         found = self._retreat.from_self(_SELF, probe, end, deepest)
@@ -166,7 +175,7 @@ class Judge:
                 contacts.append(Contact(body, begin, int(np.ceil(leaving.row)) if leaving else end))
                 found = self._contact(body, probe, begin, end, permission)
             crawl = _slow_until(speeds, CRAWL, 0, last)
-            if found and found.row < 1 and crawl:
+            if found and crawl and row == 0 and _starts_inside(found):
                 # What the fingers have just let go of may overlap them by its own margin as well.
                 deepest = standoff(self.kernel.world, found.verdict.place) + _SURPLUS
                 deepest *= 2 if body.kind is Kind.FINGER else 1
@@ -226,10 +235,23 @@ class Judge:
         links = slice(None) if verdict.reason is Reason.SELF_COLLISION else body.link
         speed = sweep.speeds[row : row + 2, links].max()
         gentle = body.may_touch(permission) or body.may_push(permission)
-        too_fast = speed > (min(permission.speed, CRAWL) if gentle else CRAWL)
-        return Hindrance(
-            Cause(verdict.reason), verdict.message, body.name, verdict.q, found, too_fast
-        )
+        crawl = min(permission.speed, CRAWL) if gentle else CRAWL
+        slower = crawl if speed > crawl else 0.0
+        if INCH < speed <= crawl and found.probe.margins[row].max() > 0:
+            gain = self._robot.tracking.per_speed * (speed - INCH)
+            probe = found.probe
+            inching = probe.but(
+                margins=probe.margins - gain, self_margins=probe.self_margins - gain
+            )
+            slower = 0.0 if inching.run(row, min(row + 1, len(probe.rows) - 1)) else INCH
+        cause = Cause(verdict.reason or Cause.NONE)
+        return Hindrance(cause, verdict.message, body.name, np.asarray(verdict.q), found, slower)
+
+
+def _starts_inside(found: Obstacle) -> bool:
+    """Whether the check that refused a row all but refuses the first."""
+    probe = found.probe
+    return found.row < 1 or probe.but(margins=probe.margins + _BRINK).run(0, 0) is not None
 
 
 def _slow_until(speeds: Array, limit: float, first: int, last: int) -> int:

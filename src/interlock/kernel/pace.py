@@ -8,16 +8,16 @@ from interlock.arrays import Array
 from interlock.kernel.bodies import Bodies, furthest
 from interlock.kernel.kernel import Kernel
 from interlock.kernel.permission import CRAWL, Permission
-from interlock.motion.limits import SETTLING
+from interlock.motion.limits import SETTLING, STEP
 
 SHARE = 0.88
 """The share of a speed limit that is aimed for: a servo overshoots a little."""
 HEADROOM = 0.001
 """Metres of clearance left unused, so that the noise in the next world does not force a stop."""
-HORIZON = 2.0
+HORIZON = 1.2
 """Seconds of a path that are paced. The rest is paced when the arm comes near it."""
 _STRIDE = 2
-_SPOT = 0.04
+_SPOT = 0.02
 
 
 def pace(
@@ -26,12 +26,12 @@ def pace(
     permission: Permission,
     times: Array,
     rows: Array,
-    slow: Sequence[float],
+    slow: Sequence[tuple[float, float]],
 ) -> Array:
     """The greatest rate on each segment of a path through `rows`.
 
     At that rate each part's tracking bound fits in its clearance, or else it is at a crawl.
-    So it is near the `slow` times.
+    Near each time in `slow` it keeps within that speed.
     """
     tracking = bodies.robot.tracking
     last = min(int(times.searchsorted(times[0] + HORIZON)), len(rows) - 1)
@@ -52,8 +52,10 @@ def pace(
         return np.asarray(room.repeat(np.diff(picked), axis=0) / max(tracking.per_speed, 1e-6))
 
     most = np.maximum(allowed(kernel.clearances(rows[picked], limit)), slowest)
-    for time in slow:
-        most[np.abs(times[:-1] - time) < _SPOT] = np.minimum(slowest, SHARE * CRAWL)
+    for time, speed in sorted(slow, key=lambda spot: -spot[1]):
+        most[np.abs(times[:-1] - time) < _SPOT * speed / CRAWL + 2 * STEP] = np.minimum(
+            slowest, SHARE * speed
+        )
     own = np.maximum(allowed(kernel.self_clearances(rows[picked], limit)), SHARE * CRAWL)
     out = (np.minimum(most, own[:, None]) / speeds).min(axis=1)
     # A row answers for the segments on both its sides, and the servo must have settled by then.

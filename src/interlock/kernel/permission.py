@@ -11,7 +11,9 @@ from interlock.errors import InputError
 from interlock.records import Touch
 
 CRAWL = 0.05
-"""The m/s below which a link is never slowed for want of clearance."""
+"""The m/s at which a link passes close to things, and the most at which it may retreat."""
+INCH = 0.01
+"""The m/s at which a link passes where even a crawl's tracking bound does not fit."""
 
 
 def _no_boxes() -> Array:

@@ -10,6 +10,7 @@ from interlock.config.scene import Scene
 from interlock.kernel.job import Job
 from interlock.kernel.judge import Finding, Hindrance, Judge
 from interlock.kernel.pace import pace
+from interlock.kernel.permission import INCH
 from interlock.motion.plan import Handover, Plan
 from interlock.motion.shaper import Pace, Shaper
 from interlock.motion.spline import Spline
@@ -22,6 +23,8 @@ ANSWER = 0.1
 """Seconds to wait for the HAL to take one motion before another is offered."""
 RETIME = 0.06
 """The least seconds between two timings of one chunk."""
+STALE = 0.5
+"""Seconds after which a slowed chunk is timed again, if the world has changed."""
 MISSES = 3
 """After this many motions that the HAL could not join, the arm stops and starts from rest."""
 HELD, STOPPING = 0.03, 0.25
@@ -119,7 +122,7 @@ class Pilot:
             # It is held on what it kept of the last chunk, which the new one may not need.
             return self._first_plan(job, plan, hal, now)
         hindrance = self._checked[1].hindrance if self._checked else None
-        if not (job.retime or (hindrance and hindrance.too_fast)):
+        if not (job.retime or (hindrance and hindrance.slower)):
             return None
         again: Plan | None
         if _resting(hal):
@@ -174,7 +177,7 @@ class Pilot:
             return Step(certificates)
         held = hal.rate == 0 and clear_to - place < HELD
         # A slower motion is on its way, and the arm has not been stopped yet.
-        return Step(certificates, None if hindrance.too_fast and not held else hindrance, held)
+        return Step(certificates, None if hindrance.slower and not held else hindrance, held)
 
     def _recheck(self, job: Job, plan: Plan, place: float, now: float) -> tuple[Finding, bool]:
         """The plan's finding, and whether it is a new one."""
@@ -183,11 +186,12 @@ class Pilot:
             return before, False
         finding = self._judge.check(plan.motion, place, job.permission)
         hindrance = finding.hindrance
-        if not before and hindrance and hindrance.too_fast:
-            # It was paced for this very world, so the pacing missed something between its samples.
-            job.slow.append(plan.on_path(finding.clear_to))
-        if before and before.hindrance and finding.clear_to > before.clear_to + STOPPING:
-            job.retime = True  # It was paced to crawl through something that has gone.
+        if hindrance and hindrance.slower and (not before or hindrance.slower == INCH):
+            # Pacing it again for the same world would not help.
+            job.slow.append((plan.on_path(finding.clear_to), hindrance.slower))
+        if before and plan.cramped and self._changed and not hindrance:
+            # It may be paced to crawl through something that has gone.
+            job.retime |= bool(before.hindrance) or now - self._shaped_at > STALE
         self._checked, self._checked_at, self._changed = (plan, finding), now, False
         return finding, True
 

@@ -7,13 +7,9 @@ import numpy as np
 
 from interlock.arrays import Array
 from interlock.kernel.bodies import Bodies, furthest
-from interlock.kernel.permission import CRAWL
 from interlock.motion.limits import SETTLING, STEP, gripper_joints
 from interlock.motion.spline import Spline, subdivide
 from interlock.robot.model import Robot
-
-_LEAST_BULGE = 1e-4
-"""Metres. Margins that are level at a crawl let an arm leave a place at which it was stopped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +41,16 @@ class Sweep:
         thirds = np.diff(rows, axis=0) / 3
         early, late = velocities[:-1] * spans / 3, velocities[1:] * spans / 3
         bulge = 0.75 * np.maximum(np.abs(early - thirds), np.abs(late - thirds)) @ robot.levers
-        controls = np.stack((rows[:-1], rows[:-1] + early, rows[1:] - late, rows[1:]))
-        extremes = np.stack((controls.min(axis=0), controls.max(axis=0)), axis=1)
+        first, second = rows[:-1] + early, rows[1:] - late
+        lowest = np.minimum(np.minimum(first, second), rows[1:])
+        highest = np.maximum(np.maximum(first, second), rows[1:])
+        extremes = np.stack((lowest, highest), axis=1)
 
         corners = bodies.corners(rows)
         speeds = _both_sides(furthest(np.diff(corners, axis=0)) / spans)
         speeds = _lately(places, speeds)
-        margins = robot.tracking.at_rest + robot.tracking.per_speed * np.maximum(speeds, CRAWL)
-        margins += _both_sides(np.maximum(bulge, _LEAST_BULGE))[:, None]
+        margins = robot.tracking.at_rest + robot.tracking.per_speed * speeds
+        margins += _both_sides(bulge)[:, None]
         return cls(
             places, rows, np.concatenate((extremes, extremes[-1:])), corners, speeds, margins
         )
@@ -62,7 +60,7 @@ class Sweep:
         first = int(self.places[1:-1].searchsorted(place, "right"))
         kept = slice(first, max(int(self.places.searchsorted(end)), first + 1) + 1)
         places, rows = self.places[kept].copy(), self.rows[kept].copy()
-        corners = self.corners[kept].copy()
+        corners = np.copy(self.corners[kept], order="K")
         share = min(max((place - places[0]) / max(places[1] - places[0], 1e-12), 0.0), 1.0)
         for values in (places, rows, corners):
             values[0] += share * (values[1] - values[0])
@@ -96,5 +94,10 @@ def _both_sides(segments: Array) -> Array:
 
 def _lately(places: Array, speeds: Array) -> Array:
     """For each row, the greatest of the speeds in the `SETTLING` seconds up to it."""
-    windows = np.column_stack((places.searchsorted(places - SETTLING), np.arange(len(places)) + 1))
-    return np.asarray(np.maximum.reduceat(np.vstack((speeds, speeds[-1])), windows.ravel())[::2])
+    first, rows = places.searchsorted(places - SETTLING), np.arange(len(places))
+    widths, greatest, reach = rows - first, speeds, 1
+    # Each pass doubles the stretch that a row has looked back over, as far as its own window.
+    while reach <= widths.max():
+        earlier = rows - np.minimum(reach, np.maximum(widths - reach + 1, 0))
+        greatest, reach = np.maximum(greatest, greatest[earlier]), 2 * reach
+    return greatest

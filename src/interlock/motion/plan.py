@@ -24,6 +24,8 @@ class Plan:
     """The place on `path` of each row."""
     due: float
     """The time at which the last row would run if nothing slowed the arm."""
+    cramped: bool
+    """Its surroundings have slowed it."""
 
     @cached_property
     def digest(self) -> str:

@@ -94,7 +94,8 @@ class Shaper:
         fastest: Array | float = 1.0,
     ) -> Plan:
         path = timing.path
-        rates = timing.rates(old.rate if old else 0.0, np.minimum(pace(path), fastest))
+        allowed = pace(path)
+        rates = timing.rates(old.rate if old else 0.0, np.minimum(allowed, fastest))
         times, positions = elapsed(path.times, rates), path.positions.copy()
         velocities = path.velocities * rates[:, None]
         # A gripper that reverses as it nears its stop would otherwise swing past it.
@@ -103,4 +104,11 @@ class Shaper:
         positions[1:, self._grippers] = grips.clip(lower, upper)
         velocities[1:, self._grippers] *= (lower < grips) & (grips < upper)
         motion = Motion(times, positions, velocities, "", 0.0, np.interp(rows, path.times, times))
-        return Plan(old.continued(motion) if old else motion, path, rates, rows, due)
+        return Plan(
+            old.continued(motion) if old else motion,
+            path,
+            rates,
+            rows,
+            due,
+            bool(allowed.min() < 1),
+        )

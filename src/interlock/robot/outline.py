@@ -29,8 +29,12 @@ class Outline:
     def corners(self, q: Array) -> Array:
         """(links, 8, 3) metres, in the base frame; for rows of `q`, one such array each."""
         poses = self._robot.poses(q)[..., self._indices, :3, :]
-        corners: Array = self._corners @ poses.swapaxes(-1, -2)
-        return corners
+        if poses.ndim == 3:
+            return np.asarray(self._corners @ poses.swapaxes(1, 2))
+        # With the rows last in memory, this and all that is done to the result run in long strides.
+        columns = poses.transpose(1, 3, 2, 0).reshape(len(self.links), 4, -1)
+        corners: Array = self._corners @ columns
+        return corners.reshape(-1, 8, 3, len(poses)).transpose(3, 0, 1, 2)
 
     def moved(self, before: Array, after: Array) -> Array:
         """(links,) the furthest that any point of each link is from where it was."""
