@@ -11,6 +11,7 @@ import interlock
 from interlock import Camera, InputError, Kernel, Space, World
 from interlock.convex import CUBE
 from interlock.robot.transforms import apply, look_at, shift, turn
+from interlock.world.world import CELL
 
 EXACT = Camera(FX, FY, CX, CY, noise=0.0, position_error=0.0, angle_error=0.0)
 NOISY = Camera(FX, FY, CX, CY, noise=NOISE, position_error=0.0, angle_error=0.0)
@@ -217,6 +218,19 @@ def test_an_obstacle_that_the_robot_now_hides_is_not_lifted_with_the_shadows(ben
     for _ in range(3):
         bench.see([crate], look_at(hand + (-1.2, 0.0, 0.3), hand))
     assert not bench.clear(skin(crate, 0.0003)).any()
+
+
+@pytest.mark.parametrize(("cells", "stays"), [(1, False), (4, True)])
+def test_an_unseen_thread_near_the_robot_goes_unless_it_could_hide_a_rod(bench, cells, stays):
+    bench.world.declare_clear(*bench.world.bounds)
+    hand = bench.robot.pose(bench.q, "panda_hand")[:3, 3]
+    thread = (
+        np.floor(hand / CELL) + (50, 0, 0) + np.arange(20)[:, None] * (0, 1, 0) + cells / 2
+    ) * CELL
+    bench.world.set_boxes(thread, cells * CELL, Space.UNSEEN)
+    for _ in range(3):
+        bench.world.integrate(np.zeros((4, 4), np.uint16), EXACT, SIDE, bench.q)
+    assert (bench.clear(thread) != stays).all()
 
 
 def test_one_wall_in_three_encodings(bench):

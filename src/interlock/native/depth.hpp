@@ -43,6 +43,7 @@ class Integrator {
     paint<Paint::kClear>(tree, SheetVolume<true>(sheet_, camera, reach));
     Marks marks = find_surfaces(tree, camera, reach);
     apply(tree, marks, reach);
+    shadows_.drop_threads(tree, moving);
     return marks;
   }
 
@@ -68,7 +69,7 @@ class Integrator {
   }
 
  private:
-  static constexpr float kSigmas = 4.5f;   // of the averaged reading, that are kept before it
+  static constexpr float kSigmas = 4;      // of the averaged reading, that are kept before it
   static constexpr float kGate = 5;        // sigmas within which a neighbour is on the same surface
   static constexpr float kStep = 0.0005f;  // m; drivers round to millimetres, even for floats
   static constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
@@ -231,14 +232,12 @@ class Integrator {
         const Floats sigma = load<Floats>(sigma_.row(y) + x);
         // A lone noisy reading would smear the surface.
         const u32 steady = below(sigma, max(z * z * (0.5f * camera.noise), splat(0.002f)));
-        for (int i : Bits{near}) {
-          const Index cell{cells.x[i], cells.y[i], cells.z[i]};
-          const Space space = tree.at(cell);
-          if (space == Space::kUnseen && steady >> i & 1 && tree.holds(cell))
-            tree.note_surface(cell, eye);
-          else if (space == Space::kClear)
-            mark(tree, marks, x + i, y, lane(ray, i), z[i], sigma[i], cell);
-        }
+        const auto [solid, surface] = tree.at(cells, near);
+        const auto cell = [&](int i) { return Index{cells.x[i], cells.y[i], cells.z[i]}; };
+        for (int i : Bits{solid & ~surface & steady})
+          if (tree.holds(cell(i))) tree.note_surface(cell(i), eye);
+        for (int i : Bits{near & ~solid})
+          mark(tree, marks, x + i, y, lane(ray, i), z[i], sigma[i], cell(i));
       }
     }
     return marks;

@@ -17,7 +17,8 @@ constexpr float child_size(int level) { return kCell * float(child_cells(level))
 inline Index child_corner(Index corner, int level, int i) {
   return corner + Index{i & 3, i >> 2 & 3, i >> 4} * child_cells(level);
 }
-inline int child_at(Index cell, int level) {
+template <class T>
+inline T child_at(const Vec<T>& cell, int level) {
   const int shift = 2 * level - 2;
   return (cell.x >> shift & 3) | (cell.y >> shift & 3) << 2 | (cell.z >> shift & 3) << 4;
 }

@@ -46,7 +46,13 @@ class Node<2> : public Masks {
   Point eye = {kInfinity, 0, 0};  // from where its surface was first seen
 
   u64 branches() const { return any & ~full; }
-  u64 read(int i) const { return branches() >> i & 1 ? words_[rank(i)] : -(any >> i & 1); }
+  u64 read(int i) const {
+    // Choosing the address, not the value, needs no branch.
+    static constexpr u64 kWhole[2] = {0, kAll};
+    const auto mixed = std::uintptr_t(words_.get()) + sizeof(u64) * rank(i);
+    const auto whole = std::uintptr_t(kWhole + (any >> i & 1));
+    return *reinterpret_cast<const u64*>(branches() >> i & 1 ? mixed : whole);
+  }
 
   void put(int i, u64 cells) {
     const bool was_mixed = branches() >> i & 1, mixed = cells && cells != kAll;

@@ -90,8 +90,8 @@ struct HullVolume {
   const Hull& hull;
   Pose<float> pose;
 
-  Box bounds() const {
-    const Point half = pose.bound(hull.half);
+  Box bounds(float beyond = 0) const {
+    const Point half = pose.bound(hull.half) + all(beyond);
     return Box::around(pose.origin - half, pose.origin + half);
   }
   template <int L>
@@ -157,10 +157,8 @@ void declare_clear(Tree& tree, const Volume& volume, float margin) {
 // Clears where the robot itself stands, unless a surface is near: a finger that presses into a
 // margin must not wear it away.
 inline void sweep(Tree& tree, const HullVolume& volume, float margin) {
-  const Box box = volume.bounds();
-  const Index pad = all(int(margin / kCell) + 1);
   bool near = false;
-  tree.each_child({box.lower - pad, box.upper + pad}, 3, true, [&](Index) { near = true; });
+  tree.each_child(volume.bounds(margin), 3, true, [&](Index) { near = true; });
   if (!near) paint<Paint::kClear>(tree, volume);
 }
 

@@ -24,17 +24,16 @@ class Shadows {
     if (!was_clear_) return;
     std::optional<std::vector<Ray>> rays;
     for (const HullVolume& part : parts) {
-      const Point half = part.pose.bound(part.hull.half) + all(kAround);
       bricks_.clear();
-      was_clear_->each_child(Box::around(part.pose.origin - half, part.pose.origin + half), 3,
-                             false, [&](Index brick) {
-                               if (hidden(tree, brick)) bricks_.push_back(brick);
-                             });
+      was_clear_->each_child(part.bounds(kAround), 3, false, [&](Index brick) {
+        if (hidden(tree, brick)) bricks_.push_back(brick);
+      });
       if (bricks_.empty()) continue;
       if (!rays) rays = casters(tree);
       near_.clear();
       for (const Ray& ray : *rays)
-        if (ray.covers(part.pose.origin, margin + norm(half))) near_.push_back(ray);
+        if (ray.covers(part.pose.origin, margin + part.hull.radius + 2 * kAround))
+          near_.push_back(ray);
       for (Index brick : bricks_) {
         const Point centre = centre_of(brick, 2);
         const auto covers = [&](const Ray& ray) { return ray.covers(centre, margin + kBrick); };
@@ -48,7 +47,36 @@ class Shadows {
     }
   }
 
+  // Where shadows cross, their margins alone can leave a thread too thin to hide anything. This
+  // clears those around the robot's parts.
+  void drop_threads(Tree& tree, const std::vector<HullVolume>& parts) {
+    const Index cell = all(child_cells(2));
+    bricks_.clear();
+    for (const HullVolume& part : parts)
+      tree.each_child(part.bounds(kAround), 3, false, [&](Index brick) {
+        const Node<2>& node = tree.read<2>(brick);
+        if (!node.full && !node.surface) bricks_.push_back(brick);
+      });
+    for (Index brick : bricks_)
+      for (int i : Bits{tree.read<2>(brick).any})
+        if (const Index at = child_corner(brick, 2, i); is_thread(tree, at))
+          paint<Paint::kClear>(tree, BoxVolume{{at, at + cell}});
+  }
+
  private:
+  // Whether a 5 mm cell and its 26 neighbours hold less than the tip of a 3 mm rod would leave.
+  static bool is_thread(const Tree& tree, Index at) {
+    int count = 0;
+    for (int k = 0; k < 27; ++k) {
+      const int n = (k + 13) % 27;  // itself first
+      const Index cell = at + Index{n % 3 - 1, n / 3 % 3 - 1, n / 9 - 1} * child_cells(2);
+      const Node<2>& brick = tree.read<2>(cell);
+      count += std::popcount(brick.read(child_at(cell, 2)));
+      if (count > 40 || brick.surface >> child_at(cell, 2) & 1) return false;
+    }
+    return true;
+  }
+
   static constexpr float kAround = 0.06f;                 // m from the robot
   static constexpr float kBrick = 0.87f * child_size(3);  // from a brick's centre to its corner
 

@@ -57,8 +57,8 @@ class SheetVolume {
   }
 
  private:
-  static constexpr float kGain = 0.6f;           // sigmas
-  static constexpr float kCoarseNoise = 0.008f;  // m; past this the finest cells add nothing
+  static constexpr float kGain = 0.5f;           // sigmas
+  static constexpr float kCoarseNoise = 0.012f;  // m; past this the finest cells add nothing
 
   // Where a node's children fall in the image, relative to its centre: a linear projection, with
   // a footprint that covers a child, the pose error and what linearity gets wrong.
@@ -103,7 +103,7 @@ class SheetVolume {
     out.extent = 0.5f * size * cube_reach(pose.z);
     // A turn of the camera moves a point across its ray, so it changes depth only off the axis.
     out.doubt = camera_.doubt(slant * centre.z + stray);
-    out.gain = kBefore ? u16(min(kGain * camera_.sigma(centre.z), 0.05f) / kDepthUnit) : 0;
+    out.gain = kBefore ? u16(min(kGain * camera_.sigma(centre.z), kCell) / kDepthUnit) : 0;
 #pragma GCC unroll 4
     for (int i = 0; i < 64; i += kLanes) {
       const Vec<Floats> at = child_offsets(i);

@@ -62,6 +62,24 @@ class Tree {
     return brick.read(i) >> child_at(cell, 1) & 1 ? brick.uniform(i) : Space::kClear;
   }
 
+  // Of the cells in `lanes`: those that are not clear, and those in a 5 mm cell with a surface.
+  std::pair<u32, u32> at(const Vec<Ints>& cells, u32 lanes) const {
+    const Ints child = child_at(cells, 2), bit = child_at(cells, 1);
+    const Vec<Floats> bricks = each(cells, [](Ints v) { return to_floats(v >> 4); });
+    u32 solid = 0, surface = 0;
+    while (lanes) {
+      const int first = std::countr_zero(lanes);
+      const Node<2>& brick = read<2>({cells.x[first], cells.y[first], cells.z[first]});
+      const u32 same = lanes & below(cube_reach(bricks - lane(bricks, first)), splat(0.5f));
+      for (int i : Bits{same}) {
+        solid |= u32(brick.read(child[i]) >> bit[i] & 1) << i;
+        surface |= u32(brick.surface >> child[i] & 1) << i;
+      }
+      lanes &= ~same;
+    }
+    return {solid, surface};
+  }
+
   // Notes a measured surface in a cell that is not clear.
   void note_surface(Index cell, Point eye) {
     const auto note = [&](auto& node, int level) {
