@@ -83,9 +83,19 @@ def run(file: Path, size: int, wait: Wait) -> dict[str, float]:
         points = np.array([(kinematics.pose(q, "panda_hand") @ FINGERTIPS)[:3] for q in fine])
         return np.linspace(points[:-1], points[1:], 30).reshape(-1, 3)
 
-    asked, ran = tips(rows, 8), tips(truth.q, 1)
-    strayed = max(KDTree(asked).query(ran)[0].max(), KDTree(ran).query(asked)[0].max())
-    return {"off_path_mm": 1000 * strayed, "slower": seconds / ((len(rows) - 1) * DT) - 1, "stops": stops}
+    asked = tips(rows, 8)
+
+    def strayed(path: Array) -> float:
+        """Millimetres, taken both ways so that a cut corner counts too."""
+        ran = tips(path, 1)
+        return 1000 * max(KDTree(asked).query(ran)[0].max(), KDTree(ran).query(asked)[0].max())
+
+    return {
+        "commanded_mm": strayed(truth.target),
+        "measured_mm": strayed(truth.q),
+        "slower": seconds / ((len(rows) - 1) * DT) - 1,
+        "stops": stops,
+    }
 
 
 def main() -> None:
@@ -102,8 +112,8 @@ def main() -> None:
         return
     for way, episodes in results.items():
         print(f"{way}: {sum(episode['stops'] for episode in episodes)} stops")
-        print("  off path, mm", *(f"{episode['off_path_mm']:6.2f}" for episode in episodes))
-        print("  slower      ", *(f"{episode['slower']:6.1%}" for episode in episodes))
+        for key, style in (("commanded_mm", "6.2f"), ("measured_mm", "6.2f"), ("slower", "6.1%")):
+            print(f"  {key:12}", *(format(episode[key], style) for episode in episodes))
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ class Bodies:
             own = np.flatnonzero([part.name == name for part in parts])
             kind = kinds.get(name, Kind.LINK)
             gentle = kind in (Kind.FINGER, Kind.PAYLOAD)
-            girth = min(_girth(parts[index].vertices) for index in own) if gentle else 0.0
+            girth = min(_girth(parts[index].vertices) for index in own.tolist()) if gentle else 0.0
             self.named[name] = Body(name, kind, own, int(self.links[own[0]]), girth)
         self._grippers = gripper_joints(robot)
 

@@ -63,7 +63,7 @@ class Grip:
         moving = [time for time, past in recent if abs(past - opening) > STILL]
         since = [time for time, _ in recent if not moving or time > moving[-1]]
         still = stamp - since[0] >= STILL_FOR - 1e-9
-        stalled = still and opening > max(self.opening(commanded) + SQUEEZE, EMPTY)
+        stalled = still and opening > max(float(self.opening(commanded)) + SQUEEZE, EMPTY)
 
         if self.held is None:
             # Wide open and still, it has only been slow to start.

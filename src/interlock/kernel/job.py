@@ -1,6 +1,7 @@
 """One chunk's progress, and the receipts and stops that report it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from interlock.arrays import Array
 from interlock.kernel.judge import Hindrance
@@ -68,11 +69,11 @@ class Job:
         if key == self.stopped_by:
             return []
         self.stopped_by = key
-        check = {}
+        check: dict[str, Any] = {}
         if obstacle:
             probe, rows = obstacle.probe, slice(int(obstacle.row), int(obstacle.row) + 2)
             check = {
-                "place": obstacle.verdict.place,
+                "place": obstacle.place,
                 "margins": probe.margins[rows].max(axis=0),
                 "self_margin": float(probe.self_margins[rows].max()),
                 "shift": probe.shift,
@@ -90,6 +91,6 @@ class Job:
                 q=hindrance.q,
                 q_now=q_now,
                 payload=payload,
-                **check,  # type: ignore[arg-type]
+                **check,
             )
         ]

@@ -1,6 +1,6 @@
 """How far a motion is clear: geometry, the tracking bound, permitted contact and retreat."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -176,9 +176,9 @@ class Judge:
                 found = self._contact(body, probe, begin, end, permission)
             crawl = _slow_until(speeds, CRAWL, 0, last)
             if found and crawl and row == 0 and _starts_inside(found):
-                # What the fingers have just let go of may overlap them by its own margin as well.
-                deepest = standoff(self.kernel.world, found.verdict.place) + _SURPLUS
-                deepest *= 2 if body.kind is Kind.FINGER else 1
+                # A grasp or a release makes shapes that overlap by a second margin.
+                deepest = standoff(self.kernel.world, found.place) + _SURPLUS
+                deepest *= 2 if body.kind in (Kind.FINGER, Kind.PAYLOAD) else 1
                 back = self._retreat.from_world(body.name, probe, crawl, deepest)
                 if back is None or back.row > found.row:
                     found, end = back, crawl
@@ -197,7 +197,7 @@ class Judge:
         # A region that rests on a table takes in the table's top.
         regions = np.concatenate((movable, permission.touch))
         regions[len(movable) :, 0, 2] -= permission.depth + _SURPLUS
-        outside = probe.but(ignore=regions).run(first, last)
+        outside = _outside(probe.but(ignore=regions), first, last)
         # Closing is bounded by the gripper's force, so only the arm's part in the depth counts.
         inside = probe.but(rows=self.grips.widest(probe.rows), ignore=movable)
         deep = self._toucher.follow(body, inside, first, last, permission.depth)
@@ -246,6 +246,22 @@ class Judge:
             slower = 0.0 if inching.run(row, min(row + 1, len(probe.rows) - 1)) else INCH
         cause = Cause(verdict.reason or Cause.NONE)
         return Hindrance(cause, verdict.message, body.name, np.asarray(verdict.q), found, slower)
+
+
+def _outside(probe: Probe, first: int, last: int) -> Obstacle | None:
+    """The first contact outside the boxes that the probe ignores, which fixtures are never."""
+
+    def is_inside(found: Obstacle) -> bool:
+        lower, upper = probe.ignore[:, 0], probe.ignore[:, 1]
+        within = ((lower <= found.place) & (found.place <= upper)).all(axis=1).any()
+        return bool(within and found.verdict.reason is Reason.FIXTURE)
+
+    while (found := probe.run(first, last)) and is_inside(found):
+        first = int(found.row) + 1
+        if first > last:
+            return None
+    # Past a fixture, the refused row says nothing of the segment before it.
+    return replace(found, row=max(found.row - 1, 0)) if found and found.at_once else found
 
 
 def _starts_inside(found: Obstacle) -> bool:

@@ -8,7 +8,7 @@ from interlock.arrays import Array
 from interlock.kernel.bodies import Bodies, furthest
 from interlock.kernel.kernel import Kernel
 from interlock.kernel.permission import CRAWL, Permission
-from interlock.motion.limits import SETTLING, STEP
+from interlock.motion.limits import SETTLING, running_sum
 
 SHARE = 0.88
 """The share of a speed limit that is aimed for: a servo overshoots a little."""
@@ -17,7 +17,8 @@ HEADROOM = 0.001
 HORIZON = 1.2
 """Seconds of a path that are paced. The rest is paced when the arm comes near it."""
 _STRIDE = 2
-_SPOT = 0.02
+_SPOT = 0.15
+"""Seconds at its own speed that a slow place extends each way."""
 
 
 def pace(
@@ -52,10 +53,11 @@ def pace(
         return np.asarray(room.repeat(np.diff(picked), axis=0) / max(tracking.per_speed, 1e-6))
 
     most = np.maximum(allowed(kernel.clearances(rows[picked], limit)), slowest)
+    travel = running_sum(speeds.max(axis=1) * np.diff(times))
     for time, speed in sorted(slow, key=lambda spot: -spot[1]):
-        most[np.abs(times[:-1] - time) < _SPOT * speed / CRAWL + 2 * STEP] = np.minimum(
-            slowest, SHARE * speed
-        )
+        here, reach = np.interp(time, times, travel), _SPOT * speed
+        near = (travel[1:] >= here - reach) & (travel[:-1] <= here + reach)
+        most[near & (times[0] <= time <= times[-1])] = np.minimum(slowest, SHARE * speed)
     own = np.maximum(allowed(kernel.self_clearances(rows[picked], limit)), SHARE * CRAWL)
     out = (np.minimum(most, own[:, None]) / speeds).min(axis=1)
     # A row answers for the segments on both its sides, and the servo must have settled by then.

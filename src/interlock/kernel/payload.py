@@ -18,7 +18,7 @@ REPEAT = 0.1
 """Seconds between reminders to a bridge that has not shown that it knows the payload."""
 MAX_PIECES = 32
 _RISEN, _LEFT = 0.005, 0.1
-"""Metres that the hand has risen when a support can show that it came too, and has gone when not."""
+"""Metres from the grasp between which a support can show that it has risen with the hand."""
 
 
 class Cargo:
@@ -95,7 +95,7 @@ class Cargo:
     ) -> None:
         """Replace what a hand at `pose` holds. All vertices are in the world's frame."""
         name = "payload" if len(self._robot.grippers) == 1 else f"{hand}_payload"
-        old, local = self._record, np.linalg.inv(pose)
+        old, local = self._record, np.linalg.inv(pose).astype(float)
         pieces = tuple(Piece(name, hand, apply(local, vertices)) for vertices in held)
         if any(piece.name == name for piece in old.pieces):
             self._world.detach(name)

@@ -66,6 +66,7 @@ class Pilot:
             if plan is job.plan:
                 job.plans.pop()
                 job.misses += 1
+                job.retime = job.plan is not None
 
     def halt(self, job: Job, hal: HalStatus, now: float) -> list[Certificate]:
         """Withdraw all that lies ahead of the arm."""
@@ -91,6 +92,8 @@ class Pilot:
         if plan is None:
             return step
         second = self._certify(job, plan, hal, now)
+        if _resting(hal):
+            return second  # Set going on the old motion, it could not start the new one from rest.
         return Step(step.certificates + second.certificates, second.hindrance, second.held)
 
     def _running(self, hal: HalStatus) -> Plan | None:
@@ -191,7 +194,8 @@ class Pilot:
             job.slow.append((plan.on_path(finding.clear_to), hindrance.slower))
         if before and plan.cramped and self._changed and not hindrance:
             # It may be paced to crawl through something that has gone.
-            job.retime |= bool(before.hindrance) or now - self._shaped_at > STALE
+            if before.hindrance or now - self._shaped_at > STALE:
+                job.slow, job.retime = [], True
         self._checked, self._checked_at, self._changed = (plan, finding), now, False
         return finding, True
 

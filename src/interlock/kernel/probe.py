@@ -50,3 +50,7 @@ class Obstacle:
     """Even the first row that was asked about is not clear."""
     verdict: Verdict
     probe: Probe
+
+    @property
+    def place(self) -> Array:
+        return np.asarray(self.verdict.place)

@@ -11,9 +11,8 @@ import numpy as np
 from interlock.arrays import Array
 from interlock.kernel.probe import Obstacle, Probe
 from interlock.kernel.standoff import DIRECTIONS
+from interlock.kernel.sweep import SLACK
 
-SLACK = 0.0003
-"""Metres of jitter allowed, once: it is measured from where the retreat began."""
 _GRAIN = 0.00002
 _STRIDE = 0.002
 """Metres of travel within which a retreat that has no slack left must have gained."""

@@ -129,15 +129,35 @@ def _support(world: World, surface: Array, top: Array, grip: float) -> _Support:
     # A support fills much of the ring at one height, and a wall only a line of it at each.
     outline = np.pi * (np.ptp(top[:, :2], axis=0).mean() + sum(_RING))
     broad = heights[counts > 0.25 * outline * (_RING[1] - _RING[0]) / _SIZE**2]
-    if not len(broad):
+    known = _fixture_under(world, top.mean(axis=0)[:2], grip)
+    if len(broad) and broad[-1] > known + _SIZE:
+        # Noise spreads a camera's readings over a few layers; a map's solid has only its top.
+        solid = len(broad) > 3 and broad[-1] - broad[-4] < 3.5 * _SIZE
+        layers = 1 if solid else 3
+        ring = ring[np.abs(ring[:, 2] - broad[-1]) < (layers - 0.5) * _SIZE]
+        support, least = float(ring[:, 2].mean()), broad[-1] + _SIZE / 2
+    elif known > grip - REACH:
+        # The world holds no readings of a fixture.
+        ring, support, least = np.where(CUBE > 0, upper, lower), known, known
+    else:
         return _Support(grip - REACH, grip - REACH, grip - REACH, np.empty((0, 2)))
-    ring = ring[np.abs(ring[:, 2] - broad[-1] + _SIZE / 2) < 2 * _SIZE]
-    support = float(ring[:, 2].mean())
     steps = support + CELL * (np.arange(int(world.margin / CELL) + 1) + 0.5)
     columns = np.column_stack((ring[:, :2].repeat(len(steps), axis=0), np.tile(steps, len(ring))))
     filled = (world.state(columns) != Space.CLEAR).reshape(len(ring), -1).sum(axis=1)
-    floor = max(support + CELL * float(np.median(filled)), broad[-1] + _SIZE / 2)
+    floor = max(support + CELL * float(np.median(filled)), least)
     return _Support(support, floor, min(floor + 1.5 * _SIZE, grip), ring[:, :2])
+
+
+def _fixture_under(world: World, place: Array, height: float) -> float:
+    """The highest top of a fixture that is below a point; -inf if there is none."""
+    tops = [-np.inf]
+    for fixture in world.fixtures:
+        planes = ConvexHull(fixture.vertices, qhull_options="QJ").equations
+        rest, up = planes[:, :2] @ place + planes[:, 3], planes[:, 2] > 1e-6
+        top = float((-rest[up] / planes[up, 2]).min())
+        if top < height and (rest + planes[:, 2] * top).max() < 1e-6:
+            tops.append(top)
+    return max(tops)
 
 
 def _runs_on(points: Array, centre: Array) -> bool:

@@ -13,13 +13,13 @@ DIRECTIONS = _STEPS / np.linalg.norm(_STEPS, axis=1, keepdims=True)
 _PATCH = 1.8 * SIZES[1]
 
 
-def standoff(world: World, place: Array | None) -> float:
+def standoff(world: World, place: Array) -> float:
     """Metres from the middle of the measured surface near `place` to clear space; 0 with none.
 
     `World.margin` is the worst case of the worst camera, and near ones do much better.
     """
     reach = world.margin + SIZES[1]
-    cells = np.empty((0, 3)) if place is None else world.surface(place - reach, place + reach)
+    cells = world.surface(place - reach, place + reach)
     if not len(cells):
         return 0.0
     nearest = cells[np.square(cells - place).sum(axis=1).argmin()]

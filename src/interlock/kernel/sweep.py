@@ -11,6 +11,9 @@ from interlock.motion.limits import SETTLING, STEP, gripper_joints
 from interlock.motion.spline import Spline, subdivide
 from interlock.robot.model import Robot
 
+SLACK = 0.00015
+"""Metres of jitter that a retreat is allowed, once. Every margin holds them in reserve."""
+
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
@@ -50,7 +53,7 @@ class Sweep:
         speeds = _both_sides(furthest(np.diff(corners, axis=0)) / spans)
         speeds = _lately(places, speeds)
         margins = robot.tracking.at_rest + robot.tracking.per_speed * speeds
-        margins += _both_sides(bulge)[:, None]
+        margins += _both_sides(bulge + SLACK)[:, None]
         return cls(
             places, rows, np.concatenate((extremes, extremes[-1:])), corners, speeds, margins
         )

@@ -7,14 +7,15 @@ shrinking it, that holds for a thin finger and a thin obstacle.
 import numpy as np
 
 from interlock.arrays import Array
-from interlock.kernel.bodies import Body
+from interlock.kernel.bodies import Body, Kind
 from interlock.kernel.probe import Obstacle, Probe
 from interlock.kernel.standoff import standoff
 
-SIDEWAYS = 0.5
-"""The share of the depth allowed sideways, where a thing may slide and the leash feel nothing."""
-_FOOT = 0.0025
-"""Metres more that are allowed downwards: a payload's underside is known no better."""
+SHARE = 0.5
+"""The share of the depth that is used. The rest is for error in where the surface is."""
+_FOOT = 0.005
+"""Metres more that a payload may sink downwards. It must reach its support, its underside is
+known only roughly, and the leash bounds what it really presses."""
 _AROUND = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 _RING = np.column_stack((np.cos(_AROUND), np.sin(_AROUND)))
 _ACROSS = np.vstack(([0.0, 0.0], _RING, _RING[::2] / 2))
@@ -35,7 +36,7 @@ class Toucher:
     ) -> Obstacle | None:
         """Check rows along which `body` may sink `depth` metres into surfaces."""
         # Shrinking takes up part of the depth, and lets the body into a gap that no shift clears.
-        shrink = min(body.girth, depth)
+        shrink = min(body.girth, SHARE * depth)
         margins = np.full_like(probe.margins, -np.inf)
         margins[:, body.parts] = -shrink
         probe = probe.but(margins=margins)
@@ -43,8 +44,8 @@ class Toucher:
         found = probe.but(shift=shift).run(first, last)
         while found:
             row = int(found.row)
-            before = standoff(probe.kernel.world, found.verdict.place) - shrink
-            shifts = _shifts(max(before + SIDEWAYS * depth, 0), before + depth + _FOOT)
+            across = standoff(probe.kernel.world, found.place) + SHARE * depth - shrink
+            shifts = _shifts(across, across + _FOOT * (body.kind is Kind.PAYLOAD))
             # A body cannot come out on the far side of what it is pressing on.
             near = shifts[shifts @ shift >= 0]
             start = probe.frees(row, near)

@@ -78,26 +78,31 @@ class Follower:
         if not self.can_stop(place, rate, stop_by):
             stop_by = self.rest(place, rate)
         stop = min(stop_by, self.rest(place + max(lease, 0.0), 1.0))
-        if rate == 0 and place <= motion.start and not motion.velocities[0].any() and lease > 0:
+        at_start = rate == 0 and place <= motion.start and not motion.velocities[0].any()
+        if at_start and lease > 0 and self.rest(place, 1.0) <= stop:
             rate = 1.0  # The motion makes its own start from rest.
-        if stop - place > 1e-9:
-            places, rates = self._profile(place, rate, stop)
-            times = elapsed(places, rates)
-            if times[-1] > lease:
-                last = np.interp(lease, times, places), np.interp(lease, times, rates)
-                sooner = self.rest(*last)
-                if sooner < stop - 1e-6:
-                    stop = sooner
-                    places, rates = self._profile(place, rate, stop)
-                    times = elapsed(places, rates)
-        if stop - place <= 1e-9:
-            places, rates, times = np.array([place]), np.zeros(1), np.zeros(1)
+        places, rates, times = self._profile(place, rate, stop)
+        if times[-1] > lease:
+            last = float(np.interp(lease, times, places))
+            sooner = self.rest(last, float(np.interp(last, places, rates * rates)) ** 0.5)
+            if sooner < stop - 1e-6:
+                stop = sooner
+                places, rates, times = self._profile(place, rate, stop)
+        if (spans := times[1:] - times[:-1]).max(initial=0) > 2 * STEP:
+            # At a low rate, one cubic is too long to follow both the path and the braking.
+            coarse, times = times, subdivide(times, spans / STEP)
+            rates = np.interp(times, coarse, rates)
+            places = place + running_sum((rates[:-1] + rates[1:]) / 2 * (times[1:] - times[:-1]))
+            places[-1] = stop
         positions, slopes = motion.at(places)
         velocities = slopes * rates[:, None]
         velocities[-1] = 0.0
         return Run(times, positions, velocities, places, rates)
 
-    def _profile(self, place: float, rate: float, stop: float) -> tuple[Array, Array]:
+    def _profile(self, place: float, rate: float, stop: float) -> tuple[Array, Array, Array]:
+        """Places, rates and times, as fast as can be from the cursor to rest at `stop`."""
+        if stop - place <= 1e-9:
+            return np.array([place]), np.zeros(1), np.zeros(1)
         first, last = self._places.searchsorted((place + 1e-4, stop - 1e-4))
         between = self._places[first:last] if last > first else [(place + stop) / 2]
         places = np.concatenate(([place], between, [stop]))
@@ -107,4 +112,5 @@ class Follower:
             spent = np.interp(places, self._places, self._braking)
             left = spent[-1] - spent
             squared = np.minimum(squared, left * max(1.0, rate * rate / left[0]))
-        return places, np.sqrt(np.maximum(squared, 0.0))
+        rates = np.sqrt(np.maximum(squared, 0.0))
+        return places, rates, elapsed(places, rates)

@@ -67,12 +67,11 @@ class Joiner:
             onward, places = self._onward(
                 q, None, rows, dt, dt if appended else self._gap(q, rows, dt)
             )
-        elif appended and leave - dt > old.place:
+        elif appended and old.place < (before := old.plan.knot_at(leave - dt)) < leave:
             # The old path's last row was shaped as an end. Now it has a successor.
-            kept = path.through(path.knots(old.place, leave - dt))
-            onward, places = self._onward(
-                kept.positions[-1], kept.velocities[-1], np.vstack((q, rows)), dt, dt
-            )
+            kept = path.through(path.knots(old.place, before))
+            start = kept.positions[-1], kept.velocities[-1]
+            onward, places = self._onward(*start, np.vstack((q, rows)), dt, leave - before)
             places = places[1:]
         elif appended:
             onward, places = self._onward(q, slope, rows, dt, dt)

@@ -40,14 +40,17 @@ class Demand:
 
     def __init__(self, path: Spline) -> None:
         begin, end = path.accelerations()
+        self._spans = path.times[1:] - path.times[:-1]
+        # A joint is fastest at a knot, or where its acceleration changes sign.
+        turn = (begin * end < 0) * np.abs(begin) / (np.abs(begin - end) + 1e-12)
+        peak = np.abs(path.velocities[:-1] + begin * turn * self._spans[:, None] / 2)
         speeds = np.abs(path.velocities)
-        self.speed: Array = np.maximum(speeds[:-1], speeds[1:])
+        self.speed: Array = np.maximum(np.maximum(speeds[:-1], speeds[1:]), peak)
         self.curving: Array = np.maximum(np.abs(begin), np.abs(end))
         heading = np.sign(path.velocities)
         begin, end = begin * heading[:-1], end * heading[1:]
         self.gaining: Array = np.maximum(np.maximum(begin, end), 0)
         self.losing: Array = -np.minimum(np.minimum(begin, end), 0)
-        self._spans = np.diff(path.times)
 
     def change(self, spare: Array) -> Array:
         """How much the squared rate may change over each segment, using `spare` acceleration."""

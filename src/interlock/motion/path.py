@@ -52,6 +52,8 @@ def blend(robot: Robot, path: Spline, rate: float) -> Spline:
     begin, end = end_accelerations(ends - q0, v0, slopes, spans)
     curving = np.maximum(np.abs(begin), np.abs(end)) * rate * rate
     fits = (curving <= CORNERING * acceleration_limits(robot)).all(axis=1)
+    swings = np.stack((q0 + v0 * spans / 3, ends - slopes * spans / 3))
+    fits &= ((robot.lower <= swings) & (swings <= robot.upper)).all(axis=(0, 2))
     if not fits.any():
         return path
     keep = np.r_[0, 1 + fits.argmax() : len(path.times)]

@@ -1,6 +1,6 @@
 """A motion together with what it was made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,11 @@ class Plan:
         """The place on the motion of each knot of `path`."""
         return self.motion.times[-len(self.rates) :]
 
+    def knot_at(self, place: float) -> float:
+        """The first knot of `path` at or after a place on it, or else its last."""
+        times = self.path.times
+        return float(times[min(int(times.searchsorted(place - 1e-9)), len(times) - 1)])
+
     def on_path(self, place: float) -> float:
         return float(np.interp(place, self.times, self.path.times))
 
@@ -63,6 +68,9 @@ class Handover:
     @property
     def rate(self) -> float:
         return float(self.plan.rates[self.knot])
+
+    def later(self, seconds: float) -> "Handover":
+        return replace(self, earliest=float(self.plan.times[self.knot]) + seconds)
 
     def continued(self, onward: Motion) -> Motion:
         """The running motion from its cursor to the splice, and then one that is timed from 0."""

@@ -19,6 +19,7 @@ Pace = Callable[[Spline], Array]
 
 LAG, HURRY = 0.1, 2.0
 """A stream that is over `LAG` seconds behind makes up time, at up to `HURRY` times its pace."""
+_LONGER = 0.025
 _LEAST = 1e-4
 """Seconds of path that are too few to time again."""
 
@@ -51,24 +52,28 @@ class Shaper:
             leave = self._joiner.leaving(old, clear_to, rows)
 
         # An arm too fast for the new path stays on the old one until it has slowed enough.
-        longer = 0.025
+        longer = _LONGER
         while True:
             path, places = self._joiner.joined(old, leave, rows, dt, appended)
             timing = Timing(path, self._robot, max(hurry, old.rate))
-            if leave >= end or timing.can_enter(old.rate):
+            if timing.can_enter(old.rate):
                 break
-            leave, longer = min(leave + longer, end), 2 * longer
+            if leave >= end:
+                old = old.later(longer)
+            leave, longer = old.plan.knot_at(leave + longer), 2 * longer
         fastest = np.where(timing.path.times[1:] <= leave, hurry, 1.0)
         return self._plan(timing, places, due, pace, old, fastest)
 
     def retime(self, old: Handover, pace: Pace) -> Plan | None:
         """Time what is left of a running plan afresh; None if too little is left."""
         plan = old.plan
-        if old.place > plan.path.end - _LEAST:
-            return None
-        path = plan.path.through(plan.path.times[old.knot :])
-        timing = Timing(path, self._robot, max(1.0, old.rate))
-        return self._plan(timing, plan.rows, plan.due, pace, old)
+        while old.place < plan.path.end - _LEAST:
+            path = plan.path.through(plan.path.times[old.knot :])
+            timing = Timing(path, self._robot, max(1.0, old.rate))
+            if timing.can_enter(old.rate):
+                return self._plan(timing, plan.rows, plan.due, pace, old)
+            old = old.later(_LONGER)
+        return None
 
     def resume(self, plan: Plan, cursor: float, pace: Pace) -> Plan:
         """Time what is left of a plan afresh, for an arm that is at rest on it."""
