@@ -1,6 +1,7 @@
 # Every target does its own set-up, which is quick when nothing has changed.
 
 SHELL := bash
+MAKEFLAGS += --no-print-directory
 .SHELLFLAGS := -e -c
 RUN := source setup.bash &&
 NATIVE := $(wildcard src/interlock/native/*.cpp src/interlock/native/*.hpp)
@@ -16,7 +17,7 @@ test: lint
 lint: setup
 	$(RUN) ruff check && ruff format --check
 	$(RUN) mypy
-	$(RUN) lint-imports
+	$(RUN) lint-imports --no-logo
 	$(RUN) clang-format --dry-run --Werror $(NATIVE)
 	$(RUN) cmake -S src/interlock -B build/warnings --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
 	  -DCMAKE_CXX_FLAGS=-Werror -DCMAKE_DISABLE_FIND_PACKAGE_ament_cmake=ON \

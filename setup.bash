@@ -4,10 +4,6 @@ _interlock=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 if [ -f "$_interlock/install/build.stamp" ]; then
   source "$_interlock/install/setup.bash"
   source "$_interlock/.venv/bin/activate"
-  # A ROS install's `ros2 launch` reads the scene with the system's Python.
-  if [ -n "${ROS_DISTRO:-}" ]; then
-    PYTHONPATH="$(echo "$_interlock"/.venv/lib/python3*/site-packages):$PYTHONPATH"
-  fi
   # `src` comes first, so that edits need no build.
   export PYTHONPATH="$_interlock/src:$PYTHONPATH"
   unset _interlock

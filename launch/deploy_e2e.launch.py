@@ -1,6 +1,8 @@
 """Starts the five nodes and, for a simulated scene, its plant and its scripted policy."""
 
+import json
 import os
+import subprocess
 from pathlib import Path
 
 from launch import LaunchDescription
@@ -17,10 +19,7 @@ from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import LifecycleNode, Node
 
-from interlock import InputError, load_scene
-from interlock.folders import new_folder
-from interlock_ros.graph import Graph
-from interlock_ros.roster import GUEST
+from interlock_ros.roster import GUEST, Roster
 
 # As for any Python node, the interpreter is the one on the PATH, not the one that runs `ros2`.
 PYTHON = "python3"
@@ -41,38 +40,42 @@ def generate_launch_description():
 
 
 def start(context):
-    name, seed, out = (context.launch_configurations[key] for key in ("scene", "seed", "out"))
-    if not seed.isdecimal():
-        raise InputError(f"seed should be a whole number, 0 or more, not {seed!r}")
-    scene = load_scene(name)
-    graph = Graph(scene, new_folder(Path(out) if out else None, scene.name), seed=int(seed))
-    roster = graph.roster
-    # The graph's keeper cleans up when this process lets go of the graph, or dies.
-    context.extend_globals({"interlock_graph": graph})
+    settings = [context.launch_configurations[key] for key in ("scene", "seed", "out")]
+    command = [PYTHON, "-P", "-m", "interlock_ros.prepare", *settings]
+    preparer = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    # The graph's keeper cleans up when this process lets go of the pipe, or dies.
+    context.extend_globals({"interlock_lifeline": preparer.stdin})
+    answer = preparer.stdout.readline()
+    if preparer.wait():
+        raise RuntimeError(f"{PYTHON} could not prepare the graph; is Interlock's venv active?")
+    graph = json.loads(answer)
+    if "error" in graph:
+        raise ValueError(graph["error"])
+    roster, environment = Roster.read(Path(graph["folder"])), graph["environment"]
 
     # Launch has a ROS node of its own, which must be on the graph's domain too.
-    actions = [UnsetEnvironmentVariable(key) for key in os.environ.keys() - graph.environment]
-    changed = graph.environment.items() - os.environ.items()
+    actions = [UnsetEnvironmentVariable(key) for key in os.environ.keys() - environment]
+    changed = environment.items() - os.environ.items()
     actions += [SetEnvironmentVariable(key, value) for key, value in changed]
     actions.append(LogInfo(msg=f"ROS_DOMAIN_ID={roster.domain}; recording in {roster.run}"))
     actions += [
-        (LifecycleNode if process.lifecycle else Node)(
+        (LifecycleNode if process["lifecycle"] else Node)(
             executable=PYTHON,
-            arguments=process.arguments,
-            name=process.name,
+            arguments=process["arguments"],
+            name=process["name"],
             namespace="",
-            exec_name=process.name,
-            parameters=[process.parameters],
+            exec_name=process["name"],
+            parameters=[Path(process["parameters"])],
             output="screen",
             on_exit=end,
         )
-        for process in graph.processes
+        for process in graph["processes"]
     ]
     actions.append(OpaqueFunction(function=join, args=[roster]))
-    if graph.policy:
+    if graph["policy"]:
         actions.append(
             ExecuteProcess(
-                cmd=[PYTHON, *graph.policy],
+                cmd=[PYTHON, *graph["policy"]],
                 name="policy",
                 output="screen",
                 condition=IfCondition(LaunchConfiguration("policy")),

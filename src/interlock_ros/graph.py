@@ -37,10 +37,19 @@ class Graph:
     """All that one run's processes need: a key, a domain, parameters, and a keeper to end them.
 
     A scene with `sim:` gets a plant and a confined domain. Any other keeps the user's ROS settings.
-    With `annex`, the record is left open for `seal_run` to sign the files beside it.
+    With `annex`, the record is left open for `seal_run` to sign the files beside it. The keeper
+    waits for `close`, or for the end of the pipe `lifeline` if one is given.
     """
 
-    def __init__(self, scene: Scene, run: Path, *, seed: int = 0, annex: bool = False) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        run: Path,
+        *,
+        seed: int = 0,
+        annex: bool = False,
+        lifeline: int = subprocess.PIPE,
+    ) -> None:
         simulated = scene.sim is not None
         if simulated and scene.source is None:
             raise InputError("a simulated scene must come from a file, to run as a graph")
@@ -60,7 +69,7 @@ class Graph:
             held.append(stack.enter_context(self.roster.create()).fileno())
             self._keeper = subprocess.Popen(
                 [sys.executable, "-P", "-m", "interlock_ros.keeper", folder],
-                stdin=subprocess.PIPE,
+                stdin=lifeline,
                 stdout=subprocess.DEVNULL,
                 pass_fds=held,
                 start_new_session=True,
