@@ -241,7 +241,7 @@ def test_a_support_is_part_of_the_payload_only_if_it_rises_with_it(comes_too):
         squeeze(arm, cell, 0.0, stall=0.02)
         go(arm, cell, (0, 0, 0.008), grip=0.0)
         if comes_too:
-            world_of(cell).occupy(corners(body[0], np.add(body[1], (0, 0, 0.008))))
+            world_of(cell).occupy(inside((body[0], np.add(body[1], (0, 0, 0.008)))))
         arm.sleep(0.2)
         assert go(arm, cell, (0, 0, 0.042), grip=0.0).progress is Progress.DONE
     low = np.array([[0.34, 0.06, TOP - 0.08]])

@@ -190,7 +190,7 @@ class Lookout:
                 x, y = points[met][np.hypot(*points[met].T).argmin()]
                 return (
                     cause,
-                    f"{what} at ({x:.2f}, {y:.2f}) m from the base is on its stopping path",
+                    f"{what} at ({x:.2f}, {y:.2f}) m is on the base's stopping path",
                 )
         return None
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from interlock.arrays import Array
 from interlock.config.scene import Scene
+from interlock.convex import grown
 from interlock.kernel.grip import Event, Grip
 from interlock.kernel.permission import Permission
-from interlock.kernel.shape import Shape, grasped_shape
+from interlock.kernel.shape import Shape, contains, grasped_shape
 from interlock.records import Payload, Piece
 from interlock.robot.transforms import apply
 from interlock.world.world import Space, World
@@ -17,6 +20,7 @@ from interlock.world.world import Space, World
 REPEAT = 0.1
 """Seconds between reminders to a bridge that has not shown that it knows the payload."""
 MAX_PIECES = 32
+_STEP = 0.002
 _RISEN, _LEFT = 0.005, 0.1
 """Metres from the grasp between which a support can show that it has risen with the hand."""
 
@@ -65,8 +69,17 @@ class Cargo:
             # Whatever has turned out of a slipped payload's shape has since been seen beside it.
             taken, place = self._take(grip, q, pose)
             self._carry(hand, pose, (held + taken)[-MAX_PIECES:], now, erase=place)
+        elif event is Event.RELEASED:
+            self._carry(
+                hand,
+                pose,
+                [],
+                now,
+                erase=self._openings(grip, q, held) if held else (),
+                occupy=held,
+            )
         else:
-            self._carry(hand, pose, [], now, occupy=held if event is Event.RELEASED else ())
+            self._carry(hand, pose, [], now)
 
     def look_again(self, q: Array, now: float) -> bool:
         """Take in a payload's support if it has risen with the hand, and say whether it has."""
@@ -111,7 +124,9 @@ class Cargo:
 
     def _take(self, grip: Grip, q: Array, pose: Array) -> tuple[list[Array], Sequence[Array]]:
         """The pieces of what the fingers are on, and of its place, in the world's frame."""
-        fingers, gap = self._fingers(grip, q)
+        now, shut = self._fingers(grip, q), self._fingers(grip, q, grip.gripper.closed)
+        steps = np.array([(a - b).mean(axis=0) for a, b in zip(now, shut, strict=True)])
+        fingers, gap = np.vstack(now), float(np.linalg.norm(steps[:, None] - steps, axis=2).max())
         shape = grasped_shape(self._world, fingers, gap)
         centre = fingers.mean(axis=0)
         movable = ((self._movable[:, 0] <= centre) & (centre <= self._movable[:, 1])).all(1).any()
@@ -127,15 +142,34 @@ class Cargo:
         # Of a thing that no camera has seen, such as glass, only what the fingers span is known.
         return (list(shape.pieces), shape.place) if shape else ([fingers], ())
 
-    def _fingers(self, grip: Grip, q: Array) -> tuple[Array, float]:
-        """The fingers' vertices in the world, and how far apart they are."""
-        shut = q.copy()
-        shut[grip.joint] = grip.gripper.closed
-        parts = [part for part in self._robot.parts if part.link in grip.gripper.fingers]
-        now = [apply(self._pose(q, part.link), part.vertices) for part in parts]
-        then = [apply(self._pose(shut, part.link), part.vertices) for part in parts]
-        steps = np.array([(a - b).mean(axis=0) for a, b in zip(now, then, strict=True)])
-        return np.vstack(now), float(np.linalg.norm(steps[:, None] - steps, axis=2).max())
+    def _openings(self, grip: Grip, q: Array, held: Sequence[Array]) -> list[Array]:
+        """The parts of a payload's hulls in which the fingers are, or will be once open.
+
+        The thing itself is not there, and no camera could show that past the fingers.
+        """
+        openings = []
+        now, wide = self._fingers(grip, q), self._fingers(grip, q, grip.gripper.open)
+        for finger in map(np.vstack, zip(now, wide, strict=True)):
+            sweep = grown(finger, _STEP)
+            axes = map(partial(np.arange, step=_STEP), sweep.min(axis=0), sweep.max(axis=0))
+            points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
+            points = points[contains(sweep, points)]
+            points = points[np.any([contains(piece, points, 3 * _STEP) for piece in held], axis=0)]
+            if len(points) > 3:
+                openings.append(points[ConvexHull(points, qhull_options="QJ").vertices])
+        return openings
+
+    def _fingers(self, grip: Grip, q: Array, position: float | None = None) -> list[Array]:
+        """Each finger's vertices in the world, with the gripper as in `q` or at `position`."""
+        if position is not None:
+            q = np.where(np.arange(len(q)) == grip.joint, position, q)
+        return [
+            apply(
+                self._pose(q, link),
+                np.vstack([p.vertices for p in self._robot.parts if p.link == link]),
+            )
+            for link in grip.gripper.fingers
+        ]
 
     def _pose(self, q: Array, link: str) -> Array:
         return self._world.base @ self._robot.pose(q, link)

@@ -124,12 +124,15 @@ class Pilot:
         if held and _resting(hal) and plan.motion.parent and not job.rows_run:
             # It is held on what it kept of the last chunk, which the new one may not need.
             return self._first_plan(job, plan, hal, now)
-        hindrance = self._checked[1].hindrance if self._checked else None
+        finding = self._checked[1] if self._checked else None
+        hindrance = finding and finding.hindrance
         if not (job.retime or (hindrance and hindrance.slower)):
             return None
         again: Plan | None
         if _resting(hal):
             again = self._shaper.resume(plan, hal.cursor, self._pace(job))
+        elif hindrance and finding and finding.clear_to < hal.cursor + TRANSIT:
+            return None  # It must stop before any other motion could take over.
         else:
             again = self._shaper.retime(self._handover(job, plan, hal, now), self._pace(job))
         job.retime = False
@@ -192,10 +195,9 @@ class Pilot:
         if hindrance and hindrance.slower and (not before or hindrance.slower == INCH):
             # Pacing it again for the same world would not help.
             job.slow.append((plan.on_path(finding.clear_to), hindrance.slower))
-        if before and plan.cramped and self._changed and not hindrance:
-            # It may be paced to crawl through something that has gone.
-            if before.hindrance or now - self._shaped_at > STALE:
-                job.slow, job.retime = [], True
+        stale = before and (before.hindrance or now - self._shaped_at > STALE)
+        if stale and plan.cramped and self._changed and not hindrance:
+            job.slow, job.retime = [], True  # It may crawl through something that has gone.
         self._checked, self._checked_at, self._changed = (plan, finding), now, False
         return finding, True
 

@@ -52,9 +52,8 @@ class _Support:
 def grasped_shape(world: World, fingers: Array, gap: float) -> Shape | None:
     """The thing between fingers with these vertices, `gap` metres apart; None if none was seen."""
     centre = fingers.mean(axis=0)
-    planes = ConvexHull(fingers).equations
     seeds = world.surface(fingers.min(axis=0), fingers.max(axis=0))
-    seeds = seeds[(seeds @ planes[:, :3].T + planes[:, 3]).max(axis=1) < _SIZE / 2]
+    seeds = seeds[contains(fingers, seeds, _SIZE / 2)]
     if not len(seeds):
         return None
 
@@ -82,6 +81,12 @@ def grasped_shape(world: World, fingers: Array, gap: float) -> Shape | None:
     )
     witnesses = witnesses[world.state(witnesses) == Space.CLEAR]
     return replace(shape, whole=_covered(world, surface, own, lower, behind), witnesses=witnesses)
+
+
+def contains(vertices: Array, points: Array, slack: float = 0.0) -> NDArray[np.bool_]:
+    """Which points are within about `slack` metres of a convex shape."""
+    planes = ConvexHull(vertices).equations
+    return np.asarray((points @ planes[:, :3].T + planes[:, 3]).max(axis=1) < slack)
 
 
 def _covered(
@@ -213,10 +218,10 @@ def _split(points: Array, splits: int) -> list[Array]:
     cuts = [
         (points[along <= at + _SIZE / 2], points[along >= at - _SIZE / 2])
         for along in (points @ axes).T
-        for at in np.linspace(along.min(), along.max(), 6)[1:-1]
+        for at in np.linspace(along.min(), along.max(), 9)[1:-1]
     ]
     volumes = [_volume(first) + _volume(second) for first, second in cuts]
-    if min(volumes) > 0.85 * _volume(points):
+    if min(volumes) > 0.9 * _volume(points):
         return [points]
     return [piece for half in cuts[int(np.argmin(volumes))] for piece in _split(half, splits - 1)]
 

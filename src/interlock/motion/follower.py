@@ -88,7 +88,7 @@ class Follower:
             if sooner < stop - 1e-6:
                 stop = sooner
                 places, rates, times = self._profile(place, rate, stop)
-        if (spans := times[1:] - times[:-1]).max(initial=0) > 2 * STEP:
+        if (spans := times[1:] - times[:-1]).max(initial=0) > 1.5 * STEP:
             # At a low rate, one cubic is too long to follow both the path and the braking.
             coarse, times = times, subdivide(times, spans / STEP)
             rates = np.interp(times, coarse, rates)

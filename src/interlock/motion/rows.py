@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from interlock.arrays import Array, finite
+from interlock.arrays import MAX_ROWS, Array, finite
 from interlock.errors import InputError
 from interlock.motion.limits import gripper_joints
 from interlock.robot.model import Robot
 
-MAX_ROWS = 2000
 MAX_SECONDS = 60.0
 """The longest that a chunk may take, at its own pace or at the joints' speed limits."""
 MIN_DT = 0.001

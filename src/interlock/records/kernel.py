@@ -5,7 +5,8 @@ from enum import StrEnum
 
 from interlock.arrays import Array
 from interlock.motion.motion import Motion
-from interlock.records.base import Cause, Sealed, empty
+from interlock.records.base import Cause, Domain, Sealed, empty
+from interlock.records.mobile import Twist
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,12 @@ class Certificate(Sealed):
     """Metres at the links by which the arm may leave its path when still..."""
     tracking_time: float = 0.02
     """...plus this many seconds times the links' speed."""
+    twist: Twist | None = None
+    """For a base, in place of a motion: it may hold this velocity, and then brake."""
+
+    @property
+    def domain(self) -> Domain:
+        return Domain.ARM if self.twist is None else Domain.BASE
 
 
 class Progress(StrEnum):
@@ -71,7 +78,7 @@ class Payload(Sealed):
     number: int
     pieces: tuple[Piece, ...]
     erase: tuple[Piece, ...] = ()
-    """Volumes to force clear, with vertices in the world frame: a payload's old place."""
+    """Volumes to force clear, after `occupy`, with vertices in the world frame: an old place."""
     occupy: tuple[Piece, ...] = ()
     """Volumes to force occupied, with vertices in the world frame: a released payload."""
 
