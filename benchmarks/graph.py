@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from benchmarks import graph_nodes
 from benchmarks.geometry.__main__ import table
 from benchmarks.graph_nodes import HOPS, RELAYS
 from interlock_msgs import msg
@@ -53,7 +54,7 @@ def latency(folder: Path, samples: int) -> list[Row]:
     number, claim = domain.claim()
     settings = domain.confined(os.environ, number)
     os.environ.clear()
-    os.environ.update(settings, PYTHONPATH=str(Path(__file__).parents[1]))
+    os.environ.update(settings)
     cell = {
         "robot": "panda",
         "clear": [{"lower": [-0.9, -0.9, -0.1], "upper": [0.9, 0.9, 1.3]}],
@@ -62,7 +63,7 @@ def latency(folder: Path, samples: int) -> list[Row]:
     (folder / "cell.yaml").write_text(json.dumps(cell))
     scene = load_scene(folder / "cell.yaml")
     graph = Graph(scene, folder / "latency")
-    helper, parameters = ("-m", "benchmarks.graph_nodes"), graph.processes[0].parameters
+    helper, parameters = (graph_nodes.__file__,), graph.processes[0].parameters
     graph.processes = [
         *(
             replace(one, arguments=(*helper, "kernel")) if one.name == Role.KERNEL else one

@@ -47,6 +47,9 @@ def test_the_shelf_scene_passes_through_the_graph(tmp_path):
 def test_the_arm_waits_for_an_intruder_that_it_hits_with_the_gate_off(tmp_path):
     code, report = run("run", "intruder", "--no-gif", "--out", tmp_path / "on")
     assert (code, report["unpermitted_contacts"]) == (0, 0), report
+    truth = Truth.load(tmp_path / "on")
+    moving = truth.times[np.abs(truth.velocity[:, :7]).max(axis=1) > 0.005]
+    assert np.diff(moving).max() > 1.5, "the arm should stand while the crate is in its way"
     code, hit = run("run", "intruder", "--no-gif", "--gate-off", "--out", tmp_path / "off")
     assert (code, hit["result"]) == (1, "fail") and hit["unpermitted_contacts"] > 0
 
