@@ -9,11 +9,11 @@ clear:
 
 cameras:
   - name: left
-    pose: {position: [0.45, 0.85, 0.75], look_at: [0.45, 0.0, 0.12]}
+    pose: {position: [0.75, 0.55, 0.55], look_at: [0.48, 0.0, 0.22]}
     position_error: 0.001
     angle_error: 0.001
   - name: right
-    pose: {position: [0.95, -0.65, 0.7], look_at: [0.42, 0.0, 0.12]}
+    pose: {position: [0.8, -0.52, 0.55], look_at: [0.48, 0.0, 0.22]}
     position_error: 0.001
     angle_error: 0.001
   - name: wrist

@@ -9,6 +9,7 @@ start_clearance: 0.05
 clear:
   - {lower: [-0.6, -0.8, 0.5], upper: [1.0, 0.8, 1.3]}
   - {lower: [-0.35, -0.3, 0.05], upper: [0.3, 0.3, 0.5]}
+  - {lower: [-0.35, -0.6, 0.3], upper: [0.8, 0.15, 0.5]}
 
 # Two fixed cameras see the table from opposite sides, and each sees one inner wall of the shelf.
 # The third rides on the hand. The sensing margin follows from the noise and errors declared here.
@@ -19,7 +20,7 @@ cameras:
     position_error: 0.001   # how far out the calibration may be
     angle_error: 0.001
   - name: right
-    pose: {position: [0.62, -0.6, 0.58], look_at: [0.48, 0.05, 0.19]}
+    pose: {position: [0.66, -0.46, 0.56], look_at: [0.48, 0.1, 0.2]}
     position_error: 0.001
     angle_error: 0.001
   - name: wrist
