@@ -37,6 +37,8 @@ SLOWER = (1.0, 0.6, 0.3, 0.15)
 """The shares of a command's speed that are tried, in turn."""
 CLEAR_SCANS = 2
 """How many clear scans, captured after the base has stopped, end a hold."""
+RESUME = 0.02
+"""Metres more that it takes to end a hold, so that noise does not make the base creep."""
 REACTION = 0.05
 """Seconds from a verdict to the wheels."""
 _STRIDE = 0.01
@@ -178,13 +180,14 @@ class Lookout:
         # If the HAL dies as the lease ends, the driver holds the command until its own timeout.
         seconds = now - odometry.stamp + REACTION + self._scene.lease + base.command_timeout
         path = stopping_paths(base, self._limited_reading(measured), twist, seconds)
-        within = np.hypot(path[:, 0], path[:, 1]).max() + 1.5 * (base.reach + base.margin)
+        margin = base.margin + RESUME * self._held
+        within = np.hypot(path[:, 0], path[:, 1]).max() + 1.5 * (base.reach + margin)
         for cause, what in ((Cause.OCCUPIED, "an obstacle"), (Cause.UNSEEN, "unseen space")):
             edge = np.vstack([one.hits if cause is Cause.OCCUPIED else one.unseen for one in scans])
             points = seen_from(odometry.pose[None], edge)[0]
             points = points[np.hypot(*points.T) < within]
             # Inside the margin, a path passes if it comes no nearer.
-            least = np.minimum(base.distance(points) - 1e-6, base.margin)
+            least = np.minimum(base.distance(points) - 1e-6, margin)
             met = (base.distance(seen_from(path, points)) < least).any(axis=0)
             if met.any():
                 x, y = points[met][np.hypot(*points[met].T).argmin()]

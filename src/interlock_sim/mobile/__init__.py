@@ -1,0 +1,1 @@
+"""A simulated mobile base, a stand-in navigator, and the `nav` battery."""
