@@ -32,6 +32,7 @@ from interlock.records import (
     Twist,
 )
 from interlock.robot.base import Base
+from interlock.robot.outline import Outline
 
 SLOWER = (1.0, 0.6, 0.3, 0.15)
 """The shares of a command's speed that are tried, in turn."""
@@ -68,6 +69,9 @@ class Lookout:
 
     def __init__(self, scene: Scene, base: Base) -> None:
         self._scene, self._base = scene, base
+        robot = scene.load_robot()
+        self._outline = Outline(robot) if robot.joint_names else None
+        self._positions: Array = np.empty(0)
         self._gate: GateStatus | None = None
         self._odometry: Odometry | None = None
         self._scans: deque[Surroundings] = deque(maxlen=CLEAR_SCANS)
@@ -94,7 +98,7 @@ class Lookout:
                 if not last or (last.boot, last.generation) != (record.boot, record.generation):
                     self._command, self._driving, self._told = None, False, Cause.NONE
             case HalStatus(odometry=Odometry() as odometry):
-                self._odometry = odometry
+                self._odometry, self._positions = odometry, record.positions
                 if self._held and is_slow(odometry.twist) and not record.twist:
                     self._stopped_at = min(self._stopped_at, odometry.stamp)
                 else:
@@ -160,7 +164,7 @@ class Lookout:
         return twist.scaled(1 / excess) if excess > 1 else twist
 
     def _allowed(self, twist: Twist, now: float) -> tuple[Twist, _Doubt | None]:
-        if doubt := self.doubt(now):
+        if doubt := self.doubt(now) or self._overhang():
             return STILL, doubt
         scans = list(self._scans) if self._held else [self._scans[-1]]
         for share in SLOWER:
@@ -172,6 +176,19 @@ class Lookout:
             cause = Cause.STALE_SCAN if self._told is Cause.NONE else self._told
             return STILL, (cause, f"it waits for {CLEAR_SCANS} clear scans from after the stop")
         return twist.scaled(share), None
+
+    def _overhang(self) -> _Doubt | None:
+        """Only the footprint is checked against the laser, so an arm must ride within it."""
+        if not self._outline:
+            return None
+        if not self._positions.size:
+            return Cause.NO_FEEDBACK, "the HAL has not reported the joints"
+        corners = self._outline.corners(self._positions)
+        out = self._base.distance(corners[..., :2]).max(axis=-1)
+        if out.max() <= 0:
+            return None
+        link = self._outline.links[int(out.argmax())]
+        return Cause.OVERHANG, f"{link} is {1000 * out.max():.0f} mm outside the base's footprint"
 
     def _obstacle(self, twist: Twist, scans: list[Surroundings], now: float) -> _Doubt | None:
         base, odometry = self._base, self._odometry

@@ -13,7 +13,7 @@ from interlock.kernel.standoff import standoff
 
 SHARE = 0.5
 """The share of the depth that is used. The rest is for error in where the surface is."""
-_FOOT = 0.005
+_FOOT = 0.0025
 """Metres more that a payload may sink downwards. It must reach its support, its underside is
 known only roughly, and the leash bounds what it really presses."""
 _AROUND = np.linspace(0, 2 * np.pi, 12, endpoint=False)
