@@ -36,7 +36,7 @@ def claim() -> tuple[int, socket.socket]:
 
     The claim is a name that the kernel frees when its last holder ends. It never listens.
     """
-    taken = {_domain_of(port) for port in (*_udp_ports(), *_memory_ports())}
+    taken = {_domain_of(port) for port in (*_udp_ports(), *_memory_ports().values())}
     own = os.environ.get("ROS_DOMAIN_ID")
     for domain in random.sample(DOMAINS, len(DOMAINS)):
         if domain in taken or str(domain) == own:
@@ -83,6 +83,11 @@ def own_segments() -> list[str]:
     return names
 
 
+def ports_of(domain: int) -> list[str]:
+    """The names of a domain's shared-memory ports. A claimed domain began with none."""
+    return [name for name, port in _memory_ports().items() if _domain_of(port) == domain]
+
+
 def remove_segments(names: Iterable[str]) -> None:
     """Remove those segments and ports that no live process has locked, as Fast DDS would have."""
     for name in names:
@@ -104,6 +109,6 @@ def _udp_ports() -> list[int]:
     return [int(port, 16) for port in re.findall(r"^ *\d+: \w+:(\w+)", tables, re.MULTILINE)]
 
 
-def _memory_ports() -> list[int]:
+def _memory_ports() -> dict[str, int]:
     names = " ".join(path.name for path in SHARED_MEMORY.iterdir())
-    return [int(port) for port in re.findall(r"fast(?:dds|rtps)_port(\d+)", names)]
+    return {name: int(port) for name, port in re.findall(r"(fast(?:dds|rtps)_port(\d+))", names)}

@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from interlock_ros.domain import remove_segments
+from interlock_ros.domain import ports_of, remove_segments
 from interlock_ros.roster import Roster, is_held
 
 GRACE = 15.0
@@ -31,6 +31,9 @@ def end(roster: Roster) -> None:
     for name in LAST:
         _stop(entry for entry in entries if entry.stem == name)
     remove_segments(name for entry in entries for name in entry.read_text().split())
+    if roster.simulated:
+        # Those of tools that looked in, which a killed member still had open.
+        remove_segments(ports_of(roster.domain))
     shutil.rmtree(roster.folder)
 
 

@@ -1,5 +1,6 @@
 """What each process of the graph does around its node: enter the roster, spin, and leave."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -64,4 +65,6 @@ def serve(name: str, make: Callable[[], Served]) -> NoReturn:
         executor.shutdown()
         served.destroy_node()
         rclpy.shutdown()
+        # A lifecycle node holds on to DDS, and so to its shared memory, until it is collected.
+        gc.unfreeze()
     sys.exit(0)

@@ -123,6 +123,18 @@ def test_a_killed_node_ends_the_run_by_name_and_leaves_nothing(tmp_path):
     assert not left_behind(memory)
 
 
+def test_a_node_that_is_asked_to_stop_removes_its_own_segment(graph):
+    """On hardware a node may have been started by hand, with no keeper."""
+    graph.await_health()
+    for name in NODES:
+        child = graph.supervisor.children.pop(name)
+        files = (Path(file.path) for file in psutil.Process(child.pid).open_files())
+        (lock,) = (one for one in files if one.match("/dev/shm/*_el") and "port" not in one.name)
+        child.terminate()
+        assert child.wait(PATIENCE) == 0
+        assert not lock.exists()
+
+
 def test_a_failed_start_names_its_cause_and_leaves_nothing(tmp_path):
     graph = Graph(load_scene(write_scene(tmp_path)), tmp_path / "run")
     graph.environment["INTERLOCK_KEY"] = str(tmp_path / "run" / "signing.key")

@@ -106,10 +106,12 @@ class Live:
     def arm(self):
         """An owner whose leaving may go unanswered, because a test has broken the graph."""
         arm = Arm(self.link, self.scene).__enter__()
-        yield arm
-        arm._timeout = 0.5 if self.killed else arm._timeout
-        with suppress(AuthorityError):
-            arm.__exit__(None)
+        try:
+            yield arm
+        finally:
+            arm._timeout = 0.5 if self.killed else arm._timeout
+            with suppress(AuthorityError):
+                arm.__exit__(None)
 
     def move(self, arm, rows):
         arm.send(rows, DT)
