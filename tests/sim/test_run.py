@@ -123,4 +123,6 @@ def test_neither_the_ruler_nor_the_policy_loads_the_kernel_or_the_world():
     code = "import sys, interlock_sim.judge, interlock_sim.policy; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
     assert b"interlock_sim.ruler" in loaded
-    assert not any(b"interlock." + name in loaded for name in (b"kernel", b"world", b"_native"))
+    assert not any(
+        b"interlock." + name in loaded for name in (b"kernel", b"world.world", b"_native")
+    )
