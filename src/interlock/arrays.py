@@ -1,11 +1,15 @@
 """Array types, and the checks that arrays from users go through."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from interlock.errors import InputError
 
 Array = NDArray[np.float64]
+MAX_ROWS = 2000
+"""In one chunk."""
 
 
 def finite(value: ArrayLike, name: str, *shape: int | None) -> Array:
@@ -25,6 +29,26 @@ def finite(value: ArrayLike, name: str, *shape: int | None) -> Array:
         index = np.argwhere(~np.isfinite(array))[0].tolist()
         raise InputError(f"{name} must be finite, but holds {array[tuple(index)]} at {index}")
     return array
+
+
+def chunk_rows(value: ArrayLike, columns: Sequence[str]) -> Array:
+    """Return a policy's output as (n, columns). It may be one row, or a batch of one chunk."""
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"rows must be numbers: {str(error).splitlines()[0]:.150}") from None
+    if array.ndim == 3 and len(array) == 1:
+        array = array[0]
+    elif array.ndim < 2 and array.size == len(columns):
+        array = array.reshape(1, -1)
+    if array.ndim == 2 and len(array) > MAX_ROWS:
+        raise InputError(f"a chunk may have {MAX_ROWS} rows, but this one has {len(array)}")
+    if array.ndim != 2 or array.shape[1] != len(columns):
+        wanted = f"(n, {len(columns)}), not {array.shape}"
+        raise InputError(
+            f"rows must be numbers of shape {wanted}; the columns are {', '.join(columns)}"
+        )
+    return finite(array, "rows", None, len(columns))
 
 
 def rigid(value: ArrayLike, name: str) -> Array:

@@ -1,5 +1,6 @@
 """The gate's `Execute` action: one chunk, from ownership to settlement, for any ROS client."""
 
+from abc import ABC, abstractmethod
 from contextlib import closing, suppress
 from threading import Thread
 from typing import Any
@@ -22,19 +23,19 @@ from interlock_ros.transport import RosTransport
 NAME = "interlock/execute"
 
 
-class _Cancelled(Exception):
+class Cancelled(Exception):
     pass
 
 
-class ExecuteServer:
+class GoalServer(ABC):
     """Each goal is an ordinary client on its own thread, with no more rights than any other."""
 
-    def __init__(self, node: Node, scene: Scene) -> None:
+    def __init__(self, node: Node, scene: Scene, kind: Any, name: str) -> None:
         self._node, self._scene = node, scene
         self._server = ActionServer(
             node,
-            action.Execute,
-            NAME,
+            kind,
+            name,
             self._execute,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
@@ -47,24 +48,37 @@ class ExecuteServer:
         Thread(target=lambda: finished.set_result(self._run(goal)), daemon=True).start()
         return await finished
 
+    @abstractmethod
     def _run(self, goal: Any) -> Any:
-        result, receipt, node = action.Execute.Result(), None, self._node
-        simulated, told = node.get_parameter("use_sim_time").value, None
+        """End the goal, and return its result."""
+
+    def _link(self) -> closing[RosTransport]:
+        node = self._node
+        simulated = node.get_parameter("use_sim_time").value
+        return closing(RosTransport(node.context, simulated, namespace=node.get_namespace()))
+
+
+class ExecuteServer(GoalServer):
+    def __init__(self, node: Node, scene: Scene) -> None:
+        super().__init__(node, scene, action.Execute, NAME)
+
+    def _run(self, goal: Any) -> Any:
+        result, receipt, told = action.Execute.Result(), None, None
 
         def follow() -> None:
             nonlocal told
             if goal.is_cancel_requested:
-                raise _Cancelled
+                raise Cancelled
             if arm.receipt and arm.receipt is not told:
                 told = arm.receipt
                 goal.publish_feedback(action.Execute.Feedback(receipt=_message(told)))
 
-        with closing(RosTransport(node.context, simulated, namespace=node.get_namespace())) as link:
+        with self._link() as link:
             arm = Arm(link, self._scene, policy=NAME)
             try:
                 rows = _rows(goal.request)
                 link.await_nodes()
-                with arm, suppress(_Cancelled), link.watching(follow):
+                with arm, suppress(Cancelled), link.watching(follow):
                     follow()
                     arm.send(rows, goal.request.dt, goal.request.joint_names)
                     receipt = arm.wait()

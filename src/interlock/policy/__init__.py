@@ -1,0 +1,1 @@
+"""Between a policy and the kernel: its contract, its actions as joint rows, and what it sees."""
