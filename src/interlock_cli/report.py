@@ -25,6 +25,14 @@ def finish(report: Mapping[str, Any], text: str, as_json: bool) -> NoReturn:
     sys.exit(EXIT_CODES[report["result"]])
 
 
+def printable(lines: list[str]) -> str:
+    """Names in a file come from others: they must not steer the terminal or forge a line."""
+    return "\n".join(
+        "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
+        for line in lines
+    )
+
+
 def refuse(error: InputError, as_json: bool) -> NoReturn:
     """Name the bad input in one line on stderr. Nothing was checked, so the result is unknown."""
     line = " ".join(str(error).splitlines())

@@ -38,6 +38,11 @@ class Source(ABC):
         self._waiting: deque[Reading] = deque()
         self._newest = -math.inf
 
+    @property
+    def waiting(self) -> bool:
+        """Whether a reading has been offered that is not yet in the world."""
+        return bool(self._waiting)
+
     def offer(self, reading: Reading, now: float) -> None:
         if not is_fresh(reading.stamp, now, self.age.max_age):
             self._reject(f"a frame stamped {reading.stamp:.2f} s came at {now:.2f} s")
@@ -84,6 +89,11 @@ class MountedSource(Source):
 
     def __init__(self, scene: Scene, camera: SceneCamera, world: World, joints: JointHistory):
         super().__init__(camera.name, camera.cloud_topic or camera.depth, scene.max_depth_age)
+        if camera.tf_frame:
+            raise InputError(
+                f"camera {camera.name}: tf_frame is read by `interlock run` and the launch file; "
+                "otherwise give its pose, as `interlock survey` writes it"
+            )
         self._camera, self._world, self._joints = camera, world, joints
         self._robot = scene.load_robot()
         self._outline = Outline(self._robot)

@@ -1,0 +1,1 @@
+"""Checking a recorded trajectory, with no robot and no graph."""
