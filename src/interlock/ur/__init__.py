@@ -1,0 +1,1 @@
+"""Read-only ways in to a Universal Robots controller."""
