@@ -1,0 +1,172 @@
+"""Judges a running robot's measured motion, as the kernel would have judged its commands."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from interlock.arrays import Array
+from interlock.authority.key import Key
+from interlock.config.scene import Scene
+from interlock.feedback import MAX_GAP, JointHistory
+from interlock.kernel.kernel import Kernel
+from interlock.kernel.verdict import Clearance, Outcome
+from interlock.records import JointState, Record, WorldUpdate
+from interlock.result import Result
+from interlock.robot.outline import Outline
+from interlock.robot.transforms import apply
+from interlock.world.bridge import Bridge
+from interlock.world.replica import stale
+
+STEP = 0.02
+"""Seconds of motion that are checked at a time."""
+HORIZON = 0.25
+"""Metres. Clearances beyond this are not measured."""
+MOST_STOPS = 1000
+_WARM_UP = 2.0
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A spell in which the robot would have been held. Times count from the first joint state."""
+
+    start: float
+    end: float
+    outcome: Outcome
+    part: str
+    message: str
+
+
+class Shadow:
+    """It has no HAL and makes no command. Feed it the plant's records."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._robot = robot = scene.load_robot()
+        self._bridge = Bridge(scene, Key())
+        self._kernel = Kernel(robot, self._bridge.world)
+        self._joints = JointHistory(robot, scene.plant.joint_states_topic, 2.0)
+        self._update: WorldUpdate | None = None
+        self._last: tuple[float, Array] | None = None
+        self._began = math.nan
+        self._scene, self._outline = scene, Outline(robot)
+        self.problem = ""
+        """Why the joints stopped coming, if their source said."""
+        self.stops: list[Stop] = []
+        self.checked = 0.0
+        """Seconds of motion that were judged."""
+        self.least: dict[str, Any] | None = None
+        """The closest approach, beyond the sensing margin."""
+
+    def add(self, record: Record, now: float) -> None:
+        if isinstance(record, JointState):
+            self._joints.add(record, now)
+        for made in self._bridge.handle(record, now):
+            self._update = made if isinstance(made, WorldUpdate) else self._update
+        stamp = self._joints.stamp
+        if (
+            self._update
+            and stamp > -math.inf
+            and (not self._last or stamp >= self._last[0] + STEP * 0.9)
+        ):
+            self._judge(stamp, self._joints.positions, stale(self._update.sensors, now))
+
+    def end(self, now: float) -> None:
+        """Count any silence since the last joint state."""
+        if self._last and now - self._last[0] > 2 * MAX_GAP:
+            self._note(self._last[0], now, Outcome.UNKNOWN, "", self._joints.problem)
+
+    @property
+    def result(self) -> Result:
+        if any(stop.outcome is Outcome.BLOCKED for stop in self.stops):
+            return Result.FAIL
+        return Result.PASS if self.checked and not (self.stops or self.problem) else Result.UNKNOWN
+
+    def to_json(self) -> dict[str, Any]:
+        stops = [vars(stop) for stop in self.stops]
+        return {
+            "result": self.result,
+            "seconds": self.checked,
+            "least_clearance": self.least,
+            "stops": stops,
+            "problem": self.problem,
+        }
+
+    def lines(self) -> Iterator[str]:
+        if not self._last:
+            yield f"{self.result}: nothing was checked: {self.problem or self._joints.problem}"
+            return
+        yield f"{self.result}: checked {self.checked:.1f} s; stops: {len(self.stops)}"
+        if self.problem:
+            yield self.problem
+        if least := self.least:
+            yield (
+                f"least clearance: {least['distance'] * 1000:.1f} mm at {least['time']:.1f} s, "
+                f"from {least['part']} to {least['other'] or 'the cell'}"
+            )
+        elif self.checked:
+            yield f"least clearance: over {HORIZON * 1000:.0f} mm"
+        for stop in self.stops[:20]:
+            yield f"  {stop.start:6.1f} to {stop.end:.1f} s  {stop.outcome}: {stop.message}"
+
+    def _judge(self, stamp: float, q: Array, problem: str) -> None:
+        (since, before), self._last = self._last or (stamp, q), (stamp, q)
+        if math.isnan(self._began):
+            self._began = stamp
+        if stamp - since > MAX_GAP:
+            problem = "the joint states had a gap"
+        if problem:
+            if self.checked or stamp > self._began + _WARM_UP:
+                self._note(since, stamp, Outcome.UNKNOWN, "", problem)
+            return
+        self.checked += stamp - since
+        # A measured joint may rest a hair beyond its limit.
+        rows = np.array([before, q])
+        within = rows.clip(self._robot.lower, self._robot.upper)
+        rows, touching = np.where(abs(rows - within) < 1e-3, within, rows), self._may_touch(q)
+        verdict = self._kernel.check_margins(rows, np.where(touching, -np.inf, 0.0))
+        if not verdict:
+            self._note(since, stamp, verdict.outcome, verdict.part, verdict.message)
+        limit = self.least["distance"] if self.least else HORIZON
+        if touching.any():
+            gaps = np.where(touching, np.inf, self._kernel.clearances(q[None], max(limit, 0.0))[0])
+            near = Clearance(float(gaps.min()), self._robot.parts[gaps.argmin()].name)
+        else:
+            near = self._kernel.clearance(q, max(limit, 0.0))
+        if near.part and near.distance < limit - 1e-6:
+            time = stamp - self._began
+            self.least = {
+                "distance": near.distance,
+                "time": time,
+                "part": near.part,
+                "other": near.other,
+            }
+
+    def _may_touch(self, q: Array) -> NDArray[np.bool_]:
+        """For each part, whether it reaches into a region in which it may touch things."""
+        scene, links = self._scene, set()
+        if scene.touch:
+            corners = apply(scene.base.matrix, self._outline.corners(q))
+            places = dict(zip(self._outline.links, corners, strict=True))
+            for gripper in self._robot.grippers:
+                regions = [(gripper.fingers, scene.touch)]
+                regions += [((gripper.hand, *gripper.fingers), box) for box in scene.movable]
+                links |= {
+                    name
+                    for names, box in regions
+                    for name in places.keys() & names
+                    if ((places[name] >= box.lower) & (places[name] <= box.upper)).all(axis=1).any()
+                }
+        return np.array([part.link in links for part in self._robot.parts])
+
+    def _note(self, start: float, end: float, outcome: Outcome, part: str, message: str) -> None:
+        stop = Stop(start - self._began, end - self._began, outcome, part, message)
+        last = self.stops[-1] if self.stops else None
+        if last and (stop.start - last.end < 0.5 or len(self.stops) == MOST_STOPS):
+            # One spell keeps its first words, unless it turns from unknown to blocked.
+            worse = outcome is Outcome.BLOCKED and last.outcome is not outcome
+            self.stops[-1] = replace(stop if worse else last, start=last.start, end=stop.end)
+        else:
+            self.stops.append(stop)
