@@ -26,6 +26,7 @@ from std_msgs.msg import Float64MultiArray
 
 from interlock import load_scene
 from interlock.client import Arm
+from interlock.commission import passes
 from interlock.config.reading import read_yaml
 from interlock.evidence import cdr
 from interlock.evidence.schema import topic_name
@@ -57,11 +58,14 @@ def latency(folder: Path, samples: int) -> list[Row]:
     os.environ.update(settings)
     cell = {
         "robot": "panda",
+        "hardware": {"move": True},
         "clear": [{"lower": [-0.9, -0.9, -0.1], "upper": [0.9, 0.9, 1.3]}],
         "fixtures": [{"name": "table", "box": [0.5, 1, 0.4], "pose": {"position": [0.5, 0, 0.15]}}],
     }
     (folder / "cell.yaml").write_text(json.dumps(cell))
     scene = load_scene(folder / "cell.yaml")
+    os.environ["XDG_STATE_HOME"] = str(folder)
+    passes.save(scene, number, not_passed=())
     graph = Graph(scene, folder / "latency")
     helper, parameters = (graph_nodes.__file__,), graph.processes[0].parameters
     graph.processes = [

@@ -63,7 +63,7 @@ def start(context):
             executable=PYTHON,
             arguments=process["arguments"],
             name=process["name"],
-            namespace="",
+            namespace=roster.namespace,
             exec_name=process["name"],
             parameters=[Path(process["parameters"])],
             output="screen",

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
 
-from interlock.arrays import Array, finite
+from interlock.arrays import Array, chunk_rows, finite
 from interlock.authority.evidence import WORDS
 from interlock.authority.machine import FRESH, LOST
 from interlock.clock import is_fresh
+from interlock.config.contract import Contract, load_contract
 from interlock.config.reading import choose
 from interlock.config.scene import Scene, load_scene
 from interlock.errors import InputError
@@ -23,6 +25,8 @@ from interlock.records import (
     Ask,
     Cause,
     Chunk,
+    HalStatus,
+    JointState,
     Operation,
     Progress,
     Receipt,
@@ -31,8 +35,14 @@ from interlock.records import (
 )
 from interlock.transport import AuthorityError, Line, Transport
 
+if TYPE_CHECKING:
+    from interlock.policy.adapter import Adapter
+    from interlock.policy.observations import Leaves, Readings
+
 RENEW = 1.0
 """Seconds between signs of life."""
+_RECENT = 0.05
+"""Seconds for which the HAL's status may stand as the start of a relative action."""
 _UNDER_WAY = (Progress.PENDING, Progress.RUNNING, Progress.HELD)
 
 
@@ -45,12 +55,16 @@ class Observation:
     velocities: Array
     receipt: Receipt | None
     """What has become of the last chunk."""
+    leaves: "Leaves" = field(default_factory=dict)
+    """What the contract lists, in its order and units."""
 
 
 class Arm:
     """Takes ownership on entry. On exit it brakes, and waits until the gate has seen it at rest.
 
     A claim takes over from one of lower `priority`. `policy` names the policy in the record.
+    `contract` says what its actions and observations mean.
+    With `after`, the name of a goal, the claim needs that goal to have succeeded and settled.
     Waiting for a node for more than `timeout` seconds raises `AuthorityError`.
     """
 
@@ -61,10 +75,22 @@ class Arm:
         *,
         policy: str = "",
         priority: int = 0,
+        after: str = "",
         timeout: float = 10.0,
+        contract: Contract | str | Path | None = None,
     ) -> None:
+        self._scene = scene
+        self.contract = load_contract(contract) if isinstance(contract, str | Path) else contract
+        if self.contract and self.contract.drives_base:
+            raise InputError("this contract is for a base; use `interlock.drive`")
+        self._fingerprints = self._adapter.fingerprints if self.contract else ()
+        self._seen: HalStatus | None = None
+        """What was observed since the last chunk."""
+        self._unreachable: int | None = None
+        """The row at which the last chunk was cut short."""
         self.joint_names = scene.load_robot().joint_names
         self._line = Line(transport, "client")
+        self._after = after
         self._policy, self._priority, self._timeout = policy, priority, timeout
         self._hold_limit = scene.hold_limit
         self._gate_boot = ""
@@ -74,7 +100,13 @@ class Arm:
     @property
     def receipt(self) -> Receipt | None:
         """The newest word of the last chunk, as of the last call."""
-        return self._line.receipt
+        receipt = self._line.receipt
+        return receipt and self._told(receipt)
+
+    @property
+    def status(self) -> HalStatus | None:
+        """The newest commanded and measured state, as of the last call."""
+        return self._line.hal
 
     @property
     def operation(self) -> Operation | None:
@@ -84,8 +116,12 @@ class Arm:
     def now(self) -> float:
         return self._line.transport.now()
 
-    def observe(self) -> Observation:
-        """Wait for fresh feedback that has not been returned before."""
+    def observe(self, readings: "Readings | None" = None) -> Observation:
+        """Wait for fresh feedback that has not been returned before.
+
+        `readings` gives `(value, capture time)` for each leaf of the contract that the robot does
+        not fill in. If any leaf breaks the contract, this raises `ObservationError`.
+        """
         line = self._line
 
         def is_new() -> bool:
@@ -98,29 +134,43 @@ class Arm:
         hal = line.hal
         self._observed = hal.measured_at
         positions, velocities = hal.positions.copy(), hal.velocities.copy()
-        return Observation(hal.measured_at, self.joint_names, positions, velocities, line.receipt)
+        leaves = {}
+        if self.contract and (observer := self._adapter.observer):
+            state = JointState(hal.measured_at, self.joint_names, positions, velocities)
+            leaves = observer.leaves(state, readings or {}, self.now())
+        elif readings:
+            raise InputError("readings need a contract to list them")
+        self._seen = hal
+        return Observation(
+            hal.measured_at, self.joint_names, positions, velocities, self.receipt, leaves
+        )
 
     def send(
         self,
         rows: ArrayLike,
-        dt: float,
+        dt: float | None = None,
         joint_names: Sequence[str] | None = None,
         touch: Touch | None = None,
+        mode: str | None = None,
     ) -> Receipt:
-        """Replace what is left of the last chunk with these joint targets, `dt` seconds apart.
+        """Replace what is left of the last chunk with these rows, `dt` seconds apart.
 
+        They are joint positions, unless a contract or `mode` says otherwise.
         It returns as soon as the kernel has answered. A blocked chunk is not an error.
         `touch` narrows the contact that the scene permits.
         """
-        names = self.joint_names if joint_names is None else tuple(joint_names)
-        targets, step = finite(rows, "rows", None, len(names)).copy(), float(finite(dt, "dt"))
-        if step <= 0:
-            raise InputError(f"dt must be more than 0 seconds, not {step:g}")
-        for name in names:
-            choose("joint", name, self.joint_names)
-        self._require_ownership()
+        step = row_time(dt, self.contract)
+        if self.contract or mode is not None:
+            names, targets = self._convert(rows, step, mode, joint_names)
+        else:
+            names = self.joint_names if joint_names is None else tuple(joint_names)
+            targets = chunk_rows(rows, names).copy()
+            for name in names:
+                choose("joint", name, self.joint_names)
+            self._require_ownership()
+            self._unreachable = None
         line = self._line
-        self._chunks += 1
+        self._chunks, self._seen = self._chunks + 1, None
         chunk = Chunk(
             line.name, self._generation, self._chunks, self.now(), names, targets, step, touch=touch
         )
@@ -128,7 +178,7 @@ class Arm:
         receipt = self._await_receipt(None, self._timeout)
         if receipt.cause in (Cause.NOT_OWNER, Cause.OLD_GENERATION):
             self._wait(self._require_ownership, LOST)  # The gate's next status says why.
-        return receipt
+        return self._told(receipt)
 
     def wait(self) -> Receipt:
         """Wait until the last chunk has ended."""
@@ -137,7 +187,7 @@ class Arm:
         receipt = self._await_receipt(None, self._timeout)
         while receipt.progress in _UNDER_WAY:
             receipt = self._await_receipt(receipt, self._hold_limit + self._timeout)
-        return receipt
+        return self._told(receipt)
 
     def sleep(self, seconds: float) -> None:
         """Let ROS time pass. In one process, this is what moves a simulated plant on."""
@@ -172,13 +222,52 @@ class Arm:
         finally:
             self._generation = 0
 
+    @cached_property
+    def _adapter(self) -> "Adapter":
+        # A policy that sends joint positions need not wait for SciPy to load.
+        from interlock.policy.adapter import Adapter
+
+        return Adapter(self._scene, self.contract)
+
+    def _convert(
+        self, rows: ArrayLike, dt: float, mode: str | None, names: Sequence[str] | None
+    ) -> tuple[tuple[str, ...], Array]:
+        actions, line = self._adapter.actions(mode, names), self._line
+        values = actions.values(rows)
+        self._require_ownership()
+        if not (line.hal and is_fresh(line.hal.stamp, self.now(), _RECENT)):
+            # News has queued up while the policy was thinking.
+            self._wait(lambda: line.hal and is_fresh(line.hal.stamp, self.now(), _RECENT), LOST)
+        if not (line.hal and line.hal.commanded.size):
+            raise AuthorityError(Cause.NO_FEEDBACK, "the HAL has not reported the joints")
+        targets, self._unreachable = self._adapter.stream.rows(
+            actions, values, dt, self.now(), line.hal, self._seen, line.receipt
+        )
+        return actions.joints, targets[:, actions.indices]
+
+    def _told(self, receipt: Receipt) -> Receipt:
+        """The kernel knows nothing of rows that had no joint positions."""
+        row = self._unreachable
+        if row is None or receipt.chunk != self._chunks or receipt.cause is not Cause.NONE:
+            return receipt
+        return replace(
+            receipt,
+            progress=Progress.BLOCKED if receipt.progress is Progress.DONE else receipt.progress,
+            rows_run=min(receipt.rows_run, row),
+            cause=Cause.UNREACHABLE,
+            message=f"row {row} is out of the arm's reach",
+        )
+
     def _opened(self) -> bool:
         hal, gate = self._line.hal, self._line.gate
         return bool(hal and gate and min(hal.generation, gate.generation) >= self._generation)
 
     def _request(self, ask: Ask) -> Request:
         name, boot = self._line.name, self._gate_boot
-        return Request(ask, name, self.now(), boot, self._priority, policy=self._policy)
+        request = Request(
+            ask, name, self.now(), boot, self._priority, policy=self._policy, after=self._after
+        )
+        return replace(request, contract=self._fingerprints)
 
     def _ask(self, ask: Ask) -> Operation:
         line = self._line
@@ -192,6 +281,8 @@ class Arm:
             raise AuthorityError(Cause.STARTING, "the gate did not answer")
         if reply.answer is not Answer.YES or not reply.operation:
             detail = line.hal.message if line.hal and reply.answer is Answer.UNKNOWN else ""
+            if reply.cause is Cause.CONTRACT:
+                detail = self._adapter.difference()
             raise AuthorityError(reply.cause, reply.message + (detail and f" ({detail})"))
         return reply.operation
 
@@ -238,6 +329,30 @@ class Arm:
             raise AuthorityError(gate.cause, f"ownership ended: {why}")
 
 
+def row_time(dt: float | None, contract: Contract | None) -> float:
+    """Seconds between rows. A policy may be run at another rate than its contract's."""
+    if dt is None:
+        if not contract:
+            raise InputError("give dt, the seconds between rows, or connect with a contract")
+        return 1 / contract.rate
+    step = float(finite(dt, "dt"))
+    if step <= 0:
+        raise InputError(f"dt must be more than 0 seconds, not {step:g}")
+    return step
+
+
+@contextmanager
+def reach(scene: Scene, via: Transport | str | None) -> Iterator[Transport]:
+    """The transport that `via` names, closed afterwards, or else `via` itself."""
+    via = via or ("ros" if scene.sim is None else "sim")
+    if not isinstance(via, str):
+        yield via
+        return
+    known = entry_points(group="interlock.transports")
+    with closing(known[choose("transport", via, sorted(known.names))].load()(scene)) as transport:
+        yield transport
+
+
 @contextmanager
 def connect(
     scene: Scene | str | Path,
@@ -246,6 +361,7 @@ def connect(
     policy: str = "",
     priority: int = 0,
     timeout: float = 10.0,
+    contract: Contract | str | Path | None = None,
 ) -> Iterator[Arm]:
     """Own the scene's arm for the length of a `with` block.
 
@@ -253,13 +369,10 @@ def connect(
     own, such as a `Pipeline`. It defaults to "sim" if the scene has a `sim:` key, else to "ros".
     """
     scene = scene if isinstance(scene, Scene) else load_scene(scene)
-    via = via or ("ros" if scene.sim is None else "sim")
-    with ExitStack() as stack:
-        if isinstance(via, str):
-            known = entry_points(group="interlock.transports")
-            transport = known[choose("transport", via, sorted(known.names))].load()(scene)
-            stack.callback(transport.close)
-        else:
-            transport = via
-        with Arm(transport, scene, policy=policy, priority=priority, timeout=timeout) as arm:
-            yield arm
+    with (
+        reach(scene, via) as transport,
+        Arm(
+            transport, scene, policy=policy, priority=priority, timeout=timeout, contract=contract
+        ) as arm,
+    ):
+        yield arm

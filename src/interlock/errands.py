@@ -94,8 +94,10 @@ class Errands:
                 if operation.ended not in (Cause.NONE, record.cause):
                     errand.cause = operation.ended
                     errand.message = WORDS.get(operation.ended, operation.ended.value)
+                if errand.cause is Cause.RELEASED and operation.outcome is not Outcome.UNKNOWN:
+                    errand.message = f"the goal ended as {operation.outcome}"
                 self._end(errand)
-            elif record.answer is Answer.YES:
+            elif record.answer is Answer.YES or (errand.request.after and not record.operation):
                 errand.hopeful_at = record.stamp
 
     def tick(self, now: float) -> None:

@@ -6,7 +6,7 @@ from interlock.authority.key import Key
 from interlock.config.scene import Scene
 from interlock.errors import InputError
 from interlock.node import Node
-from interlock.records import Role
+from interlock.records import Domain, Role
 
 
 def build(role: Role, scene: Scene, key: Key, out: Path | None = None, annex: bool = False) -> Node:
@@ -21,11 +21,11 @@ def build(role: Role, scene: Scene, key: Key, out: Path | None = None, annex: bo
         case Role.GATE:
             from interlock.authority.gate import Gate
 
-            return Gate(key, scene.lease)
+            return Gate(key, scene.lease, scene=scene)
         case Role.BRIDGE:
-            from interlock.world.bridge import Bridge
+            from interlock.world.bridge import Bridge, IdleBridge
 
-            return Bridge(scene, key)
+            return Bridge(scene, key) if Domain.ARM in scene.domains else IdleBridge(key)
         case Role.KERNEL:
             from interlock.kernel.node import KernelNode
 

@@ -52,14 +52,19 @@ def stop(transport: Transport, timeout: float = 5.0) -> Report:
     return _report(line, Result.UNKNOWN, f"stop taken, but not settled: {describe(line.gate)}")
 
 
-def approve(transport: Transport, key: Key, timeout: float = 5.0) -> Report:
-    """Approve recovery from the fault that the gate shows now, and from no later one."""
+def approve(
+    transport: Transport, key: Key, timeout: float = 5.0, replace_provider: bool = False
+) -> Report:
+    """Approve recovery from the fault that the gate shows now, and from no later one.
+
+    With `replace_provider`, a dead navigator need not say how its goal ended.
+    """
     line = _listen(transport, timeout)
     if not (gate := _live(line)):
         return _report(line, Result.UNKNOWN, _SILENT)
     if gate.phase is not Phase.FAULTED:
         return _report(line, Result.PASS, f"nothing to approve: {describe(gate)}")
-    approval, numbers = Approval(line.name, gate.boot, gate.generation), count(1)
+    approval, numbers = Approval(line.name, gate.boot, gate.generation, replace_provider), count(1)
     line.wait(
         lambda: line.reply and line.reply.answer is not Answer.UNKNOWN,
         timeout,

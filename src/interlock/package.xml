@@ -13,7 +13,7 @@
   <exec_depend>python3-cryptography</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>python3-ruamel.yaml</exec_depend>
 
   <export>
     <build_type>ament_cmake</build_type>

@@ -4,19 +4,19 @@ from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Self, cast
 
 from interlock.authority.gate import Gate
 from interlock.authority.key import Key
 from interlock.config.scene import Scene
+from interlock.errors import InputError
 from interlock.hal.hal import Hal
 from interlock.kernel.node import KernelNode
 from interlock.node import Node
 from interlock.nodes import build
-from interlock.plant import Plant
-from interlock.records import Record, Role, Trajectory
+from interlock.plant import MobilePlant, Navigator, Plant
+from interlock.records import Dispatch, Domain, Record, Role, Trajectory, Velocity
 from interlock.routing import ROUTES, TICK
-from interlock.world.bridge import Bridge
 
 _BACKLOG = 1024
 """How many records are kept for a client that is not polling."""
@@ -29,15 +29,22 @@ class Pipeline:
     """
 
     def __init__(
-        self, scene: Scene, plant: Plant, out: Path | None = None, annex: bool = False
+        self,
+        scene: Scene,
+        plant: Plant,
+        out: Path | None = None,
+        annex: bool = False,
+        navigator: Navigator | None = None,
     ) -> None:
         scene, recorded = scene.without_sim(), out is not None
-        self.plant = plant
+        if Domain.BASE in scene.domains and not isinstance(plant, MobilePlant):
+            raise InputError("this robot has a mobile base, so its plant needs a `drive` method")
+        self.plant, self.navigator = plant, navigator
         self.key = Key()
         self.nodes: dict[Role, Node] = {
             Role.HAL: Hal(scene, self.key),
-            Role.GATE: Gate(self.key, scene.lease, recorded),
-            Role.BRIDGE: Bridge(scene, self.key),
+            Role.GATE: Gate(self.key, scene.lease, recorded, scene),
+            Role.BRIDGE: build(Role.BRIDGE, scene, self.key),
             Role.KERNEL: KernelNode(scene, self.key, recorded),
         }
         """In the order of their ticks. Taking one out is like killing its process."""
@@ -63,6 +70,8 @@ class Pipeline:
         """Let one of the plant's periods pass."""
         self._deliver(self.plant.step())
         now = self.plant.time
+        if self.navigator:
+            self._deliver(self.navigator.step(now))
         if not 0.0 <= now - self._ticked_at < TICK - 1e-6:
             self._ticked_at = now
             for node in self.nodes.values():
@@ -96,3 +105,7 @@ class Pipeline:
                     self._for_client.append(record)
                 elif isinstance(record, Trajectory):
                     self.plant.command(record)
+                elif isinstance(record, Velocity):
+                    cast(MobilePlant, self.plant).drive(record)
+                elif role is Role.NAVIGATOR and self.navigator and isinstance(record, Dispatch):
+                    self.navigator.handle(record, now)

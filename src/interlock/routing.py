@@ -8,8 +8,9 @@ TICK = 0.02
 
 CLIENT, KERNEL, GATE, HAL = Role.CLIENT, Role.KERNEL, Role.GATE, Role.HAL
 BRIDGE, EVIDENCE, PLANT = Role.BRIDGE, Role.EVIDENCE, Role.PLANT
+NAVIGATOR = Role.NAVIGATOR
 
-# class: (senders, receivers). World updates reach the record inside the kernel's inputs.
+# class: (senders, receivers). What the kernel takes reaches the record inside its inputs.
 ROUTES: dict[type[Record], tuple[tuple[Role, ...], tuple[Role, ...]]] = {
     r.Request: ((CLIENT,), (GATE, EVIDENCE)),
     r.Approval: ((CLIENT,), (GATE, EVIDENCE)),
@@ -27,6 +28,13 @@ ROUTES: dict[type[Record], tuple[tuple[Role, ...], tuple[Role, ...]]] = {
     r.DepthFrame: ((PLANT,), (BRIDGE,)),
     r.Cloud: ((PLANT,), (BRIDGE,)),
     r.Tree: ((PLANT,), (BRIDGE,)),
+    r.Odometry: ((PLANT,), (HAL, BRIDGE)),
+    r.Scan: ((PLANT,), (HAL,)),
+    r.Velocity: ((HAL,), (PLANT,)),
+    r.Surroundings: ((HAL,), (KERNEL,)),
+    r.Command: ((NAVIGATOR, CLIENT), (KERNEL, GATE)),
+    r.NavigatorStatus: ((NAVIGATOR,), (GATE, EVIDENCE)),
+    r.Dispatch: ((GATE,), (NAVIGATOR, EVIDENCE)),
     r.WorldUpdate: ((BRIDGE,), (KERNEL,)),
     r.WorldRequest: ((KERNEL,), (BRIDGE,)),
     r.Payload: ((KERNEL,), (BRIDGE, EVIDENCE)),

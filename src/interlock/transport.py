@@ -37,12 +37,21 @@ class AuthorityError(RuntimeError):
         return self.message
 
 
+def new_name(kind: str) -> str:
+    """A name that no other client has had."""
+    return f"{kind}-{os.getpid()}-{secrets.token_hex(6)}"
+
+
 class Line:
     """One party's connection: the newest word from each node, and waiting with a time limit."""
 
-    def __init__(self, transport: Transport, kind: str) -> None:
+    def __init__(
+        self, transport: Transport, kind: str, hear: Callable[[Record], None] | None = None
+    ) -> None:
+        """`hear` is given every record that comes."""
+        self._hear = hear
         self.transport = transport
-        self.name = f"{kind}-{os.getpid()}-{secrets.token_hex(3)}"
+        self.name = new_name(kind)
         self.gate: GateStatus | None = None
         self.hal: HalStatus | None = None
         self.reply: Reply | None = None
@@ -73,6 +82,8 @@ class Line:
                 return False
 
     def _take(self, record: Record) -> None:
+        if self._hear:
+            self._hear(record)
         match record:
             case GateStatus():
                 self.gate = record

@@ -18,20 +18,22 @@ if TYPE_CHECKING:
 
 
 def battery(
-    name: Annotated[str, typer.Argument(help="manipulation, hazards, a path, or diff.")],
+    name: Annotated[str, typer.Argument(help="manipulation, hazards, nav, a path, or diff.")],
     reports: Annotated[
         list[Path] | None, typer.Argument(help="After diff: two batteries' folders, old then new.")
     ] = None,
     seeds: Annotated[str | None, typer.Option(metavar="A:B", help="From A, up to B.")] = None,
     only: Annotated[list[str] | None, typer.Option(metavar="CASE", help="Repeatable.")] = None,
     arm: Annotated[
-        list[str] | None, typer.Option(help="gate_off, conventional or interlock. Repeatable.")
+        list[str] | None,
+        typer.Option(help="gate_off, conventional, interlock or rough. Repeatable."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A new folder, or one to resume.")] = None,
     keep: Annotated[
         bool, typer.Option("--keep", help="Keep all runs, not just lost ones.")
     ] = False,
     graph: Annotated[bool, typer.Option("--graph", help="Run Interlock through ROS.")] = False,
+    sim: Annotated[str, typer.Option(help="For nav: mujoco or gazebo.")] = "mujoco",
     jobs: Annotated[int | None, typer.Option(min=1, max=1024, help="Runs at a time.")] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
@@ -52,6 +54,14 @@ def battery(
     needs("batteries need the `sim` extra; run `make setup`", "mujoco", "coal", "jinja2")
     if name == "diff" or reports:
         _diff(name, reports or [], as_json)
+    if name == "nav":
+        from interlock_cli.nav import nav
+
+        if arm or jobs or scheduler or ssh or ssh_setup:
+            raise InputError("nav takes only --seeds, --only, --out, --keep, --graph and --sim")
+        nav(seeds or "0:1", only or [], out, keep, graph, sim, as_json)
+    if sim != "mujoco":
+        raise InputError("--sim: only the nav battery has another simulator")
 
     from interlock.config.reading import blame, choose
     from interlock_sim.battery import plan, report, runner, source
@@ -61,15 +71,18 @@ def battery(
         names = [choose("case", one, (case.name for case in whole.cases)) for one in only or ()]
     with blame("--arm"):
         arms = [choose("arm", one, map(str, whole.arms)) for one in arm or ()]
+    if plan.Arm.ROUGH in arms:
+        from interlock_sim.battery.rough import hole_masks
+
+        hole_masks()
+    arms = arms or [one for one in whole.arms if one is not plan.Arm.ROUGH]
     with blame("--seeds"):
         seed_range = plan.seed_range(seeds or whole.seeds)
     if graph:
         needs_ros()
     cases = tuple(case for case in whole.cases if case.name in names or not names)
     chosen = whole.model_copy(update={"cases": cases})
-    wanted = runner.orders(
-        chosen, seed_range, [a for a in whole.arms if a in arms or not arms], graph
-    )
+    wanted = runner.orders(chosen, seed_range, [a for a in whole.arms if a in arms], graph)
 
     title, before = Path(name).stem, source.host()
     with (

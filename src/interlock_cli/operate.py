@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -49,6 +50,9 @@ def approve(
     key: Annotated[
         Path | None, typer.Option(help="The run's key, if the graph is on another machine.")
     ] = None,
+    replace_provider: Annotated[
+        bool, typer.Option("--replace-provider", help="Do without a dead navigator's word.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Approve recovery from a stop or a fault."""
@@ -59,7 +63,12 @@ def approve(
     if not (path := key or (roster and roster.key)):
         raise InputError("no graph of yours is running on this machine; for another, give --key")
     secret = Key.load(path)
-    _operate(roster, domain, lambda link: operator.approve(link, secret), as_json)
+    _operate(
+        roster,
+        domain,
+        partial(operator.approve, key=secret, replace_provider=replace_provider),
+        as_json,
+    )
 
 
 def _find(domain: int | None) -> "Roster | None":

@@ -48,6 +48,9 @@ def run(
     loaded = load_scene(scene)
     if not one_process:
         needs_ros()
+        from interlock_ros.graph import startable
+
+        loaded = startable(loaded)
     if loaded.sim is not None or one_process:
         needs("simulation needs the `sim` extra; run `make setup`", "mujoco", "coal")
         from interlock_sim.config import sim_config

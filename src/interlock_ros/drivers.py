@@ -11,7 +11,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from interlock.config.scene import Scene, SceneCamera
 from interlock.errors import InputError
-from interlock.records import DepthFrame, JointState, Record, Role, Trajectory
+from interlock.records import DepthFrame, Domain, JointState, Record, Role, Trajectory, Velocity
 from interlock.routing import inputs, outputs
 from interlock_ros import standard
 
@@ -22,7 +22,7 @@ def _sensor_qos(depth: int) -> QoSProfile:
 
 
 class Drivers:
-    """Subscribes to the sensors that `role` takes, and publishes the HAL's trajectories."""
+    """Subscribes to the sensors that `role` takes, and publishes the HAL's commands."""
 
     def __init__(
         self, node: Node, role: Role, scene: Scene, receive: Callable[[Record], None]
@@ -33,6 +33,17 @@ class Drivers:
         """Each sensor's newest frame. Frames are slow to use, so they wait for `deliver`."""
         self.problems: dict[str, str] = {}
         """Why the latest message on a topic could not be used."""
+        self.grippers = None
+        if Domain.BASE in scene.domains:
+            from interlock_ros.base import BaseDrivers
+
+            self._base = BaseDrivers(node, role, scene.plant, receive, self.problems)
+        if Domain.ARM not in scene.domains:
+            return
+        if Trajectory in outputs(role) and scene.plant.grippers:
+            from interlock_ros.grippers import Grippers
+
+            self.grippers = Grippers(node, scene)
         if Trajectory in outputs(role):
             self._motors = node.create_publisher(JointTrajectory, scene.plant.trajectory_topic, 10)
         if JointState in inputs(role):
@@ -52,7 +63,12 @@ class Drivers:
                 convert = partial(standard.tree, "octomap", scene.frame)
                 self._listen(Octomap, scene.octomap.topic, convert)
 
+    def drive(self, velocity: Velocity) -> None:
+        self._base.command(velocity)
+
     def command(self, trajectory: Trajectory) -> None:
+        if self.grippers:
+            trajectory = self.grippers.take(trajectory)
         self._motors.publish(standard.trajectory_bytes(trajectory))
 
     def deliver(self) -> None:

@@ -5,15 +5,17 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from interlock.authority.key import Key
+from interlock.commission import passes
 from interlock.config.scene import Scene
 from interlock.errors import InputError
-from interlock.records import Role
+from interlock.records import Domain, Role
 from interlock_ros import domain
 from interlock_ros.roster import VARIABLE, Roster, home
 
@@ -33,12 +35,29 @@ class Process:
     lifecycle: bool = False
 
 
+def startable(scene: Scene) -> Scene:
+    """Refuse early what the HAL would refuse, and look up the cameras that TF places."""
+    if scene.sim is not None:
+        # The simulator's one controller has every joint.
+        return scene.model_copy(update={"plant": scene.plant.model_copy(update={"grippers": ()})})
+    passes.require_consent(scene)
+    if any(camera.tf_frame for camera in scene.cameras):
+        from interlock_ros.listener import listening
+
+        with listening(scene) as listener:
+            scene = listener.scene
+    passes.require(scene, domain.users(os.environ))
+    return scene
+
+
 class Graph:
     """All that one run's processes need: a key, a domain, parameters, and a keeper to end them.
 
-    A scene with `sim:` gets a plant and a confined domain. Any other keeps the user's ROS settings.
+    A scene with `sim:` gets a plant and a confined domain. Any other keeps the user's ROS settings,
+    and must be `startable`.
     With `annex`, the record is left open for `seal_run` to sign the files beside it. The keeper
-    waits for `close`, or for the end of the pipe `lifeline` if one is given.
+    waits for `close`, or for the end of the pipe `lifeline` if one is given. `sim` holds more
+    parameters for the plant.
     """
 
     def __init__(
@@ -49,13 +68,17 @@ class Graph:
         seed: int = 0,
         annex: bool = False,
         lifeline: int = subprocess.PIPE,
+        sim: Mapping[str, Any] | None = None,
     ) -> None:
         simulated = scene.sim is not None
         if simulated and scene.source is None:
             raise InputError("a simulated scene must come from a file, to run as a graph")
+        if simulated and len(scene.domains) > 1:
+            raise InputError("an arm on a base is simulated only by `interlock battery nav`")
         for path in (str(run.absolute()), str(scene.source)):
             if not path.isprintable():
                 raise InputError(f"{path!r}: a ROS parameter can hold only a printable UTF-8 path")
+        scene = startable(scene)
         with ExitStack() as stack:
             environment, held = _ONE_THREAD | os.environ, []
             if simulated:
@@ -65,7 +88,9 @@ class Graph:
             else:
                 number = domain.users(environment)
             folder = Path(tempfile.mkdtemp(prefix="graph-", dir=home()))
-            self.roster = Roster(folder, number, simulated, str(scene.source), str(run.absolute()))
+            namespace = "/" if simulated else scene.hardware.prefix
+            paths = str(scene.source), str(run.absolute())
+            self.roster = Roster(folder, number, simulated, *paths, namespace)
             held.append(stack.enter_context(self.roster.create()).fileno())
             self._keeper = subprocess.Popen(
                 [sys.executable, "-P", "-m", "interlock_ros.keeper", folder],
@@ -95,8 +120,14 @@ class Graph:
         if scene.sim and scene.sim.get("policy"):
             self.policy = ("-P", "-u", "-m", "interlock_sim.nodes.policy", str(folder), str(seed))
         if simulated:
-            own = self._parameters("sim", scene=str(scene.source), seed=seed)
-            self.processes.append(Process("plant", ("-P", "-m", "interlock_sim.nodes.plant"), own))
+            own = self._parameters("sim", scene=str(scene.source), seed=seed, **sim or {})
+            mobile = Domain.BASE in scene.domains
+            plant = "interlock_sim.nodes.base" if mobile else "interlock_sim.nodes.plant"
+            self.processes.append(Process("plant", ("-P", "-m", plant), own))
+            if mobile:
+                own = self._parameters("nav", scene=str(scene.source), seed=seed, use_sim_time=True)
+                stand_in = ("-P", "-m", "interlock_sim.nodes.navigator")
+                self.processes.append(Process("navigator", stand_in, own))
 
     def close(self) -> None:
         """End every process in order, and remove what the graph made apart from the run folder."""

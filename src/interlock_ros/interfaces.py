@@ -6,10 +6,19 @@ from pathlib import Path
 
 from interlock.arrays import Array
 from interlock.evidence import schema
-from interlock.records import Cloud, DepthFrame, JointState, Trajectory, Tree
+from interlock.records import (
+    Cloud,
+    DepthFrame,
+    JointState,
+    Odometry,
+    Scan,
+    Trajectory,
+    Tree,
+    Velocity,
+)
 from interlock.routing import ROUTES
 
-STANDARD = (JointState, DepthFrame, Cloud, Tree, Trajectory)
+STANDARD = (JointState, DepthFrame, Cloud, Tree, Trajectory, Odometry, Scan, Velocity)
 """The records that travel as standard ROS messages."""
 
 

@@ -18,7 +18,7 @@ from rclpy.qos import qos_profile_action_status_default
 from std_msgs.msg import Header
 from unique_identifier_msgs.msg import UUID
 
-from interlock.authority.navigation import ACTIONS, ALIVE, NAVIGATE
+from interlock.authority.navigation import ACTIONS, ALIVE, NAVIGATE, SMOOTHER
 from interlock.config.scene import Scene
 from interlock.records import (
     Command,
@@ -33,10 +33,11 @@ from interlock.records import (
 from interlock_ros import base
 from interlock_ros.navigate import NavigateServer
 from interlock_ros.process import ros_time
-from interlock_ros.standard import seconds
+from interlock_ros.standard import seconds, time_message
 from interlock_ros.wire import Wire
 
 TREE, CONTROLLER, MAP, PLAN = "bt_navigator", "controller_server", "global_costmap/costmap", "plan"
+SMOOTHER_INPUT = "cmd_vel_nav"
 REPORT, DISCOVER = 0.1, 0.5
 """Seconds between reports while nothing changes, and between looks at who publishes what."""
 STAGES = {
@@ -95,6 +96,7 @@ class Nav2Link:
         self._clients: dict[str, str] = {}  # The last dispatched goal's id, and whose it is.
         self._tree, self._controller = _Pulse(node, TREE), _Pulse(node, CONTROLLER)
         self._listening: Any = None
+        self._smoother: Any = None
         self._has_map = self._changed = False
         self._plan: tuple[float, Goal | None] = (-1.0, None)
         self._feedback_at = self._reported_at = self._asked_at = self._looked_at = -math.inf
@@ -117,6 +119,7 @@ class Nav2Link:
             self._node.destroy_client(client)
         if self._listening:
             self._node.destroy_subscription(self._listening)
+            self._node.destroy_publisher(self._smoother)
 
     def take(self, record: Record) -> None:
         """One of the gate's own records."""
@@ -128,8 +131,13 @@ class Nav2Link:
                 goal_id=uuid(record.id), goal=goal_message(record.goal)
             )
             self._send.call_async(request).add_done_callback(partial(self._sent, record))
-        else:
+        elif record.action != SMOOTHER:
             self._cancel(record)
+        elif self._listening:
+            zero = self._smoother.msg_type()
+            if isinstance(zero, geometry.TwistStamped):
+                zero.header.stamp = time_message(record.stamp)
+            self._smoother.publish(zero)
 
     def tick(self, now: float) -> None:
         self.server.tick(now)
@@ -174,6 +182,7 @@ class Nav2Link:
             if kind := _COMMANDS.get(one.topic_type):
                 take = self._take_command
                 self._listening = self._node.create_subscription(kind, self._topic, take, 10)
+                self._smoother = self._node.create_publisher(kind, SMOOTHER_INPUT, 1)
                 break
 
     def _take_command(self, message: Any) -> None:

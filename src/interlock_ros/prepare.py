@@ -13,13 +13,13 @@ from typing import Any
 from interlock.config.scene import load_scene
 from interlock.errors import InputError
 from interlock.folders import new_folder
-from interlock_ros.graph import Graph
+from interlock_ros.graph import Graph, startable
 
 
 def prepare(name: str, seed: str, out: str) -> dict[str, Any]:
     if not seed.isdecimal() or int(seed) > 2**31:
         raise InputError(f"seed should be a whole number from 0 to {2**31}, not {seed!r}")
-    scene = load_scene(name)
+    scene = startable(load_scene(name))
     folder = new_folder(Path(out) if out else None, scene.name)
     graph = Graph(scene, folder, seed=int(seed), lifeline=sys.stdin.fileno())
     return {

@@ -51,6 +51,7 @@ class Roster:
     """The path of the scene's file."""
     run: str
     """The run folder."""
+    namespace: str = "/"
 
     @property
     def key(self) -> Path:

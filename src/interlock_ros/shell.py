@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rclpy.executors import Executor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
@@ -20,19 +20,32 @@ from interlock.config.scene import load_scene
 from interlock.errors import InputError
 from interlock.node import Node
 from interlock.nodes import build
-from interlock.records import Certificate, Permit, Record, Role, Sealed, Trajectory
+from interlock.records import (
+    Certificate,
+    Domain,
+    Permit,
+    Record,
+    Role,
+    Sealed,
+    Trajectory,
+    Velocity,
+)
 from interlock.routing import TICK, inputs, outputs
 from interlock_ros.diagnostics import Reporter
 from interlock_ros.drivers import Drivers
+from interlock_ros.hardware import Guard
 from interlock_ros.process import drain, ros_time, serve
 from interlock_ros.wire import QOS, Pacer, Wire
+
+if TYPE_CHECKING:
+    from interlock_ros.nav2 import Nav2Link
 
 WATCH = 0.25
 """Seconds of steady time between looks at a node's health, and at a clock that may have stalled."""
 # Seconds by which a simulator's clock may lead. A motion must reach the HAL before its splice.
 _LEAD = {Role.BRIDGE: 0.08, Role.EVIDENCE: 0.1}
 _USUAL_LEAD = 0.015
-_URGENT = {Certificate, Permit, Trajectory}
+_URGENT = {Certificate, Permit, Trajectory, Velocity}
 
 
 class Shell(LifecycleNode):
@@ -45,6 +58,8 @@ class Shell(LifecycleNode):
         self._early: deque[Record] = deque(maxlen=QOS.depth)
         self._ticked = self._watched = self._heard_at = -math.inf
         self._drivers: Drivers | None = None
+        self._guard: Guard | None = None
+        self._nav2: Nav2Link | None = None
         self._entities: list[Any] = []
         self._pacer = Pacer(self, role, _LEAD.get(role, _USUAL_LEAD))
         self._reporter = Reporter(self, role)
@@ -105,21 +120,36 @@ class Shell(LifecycleNode):
             if not self._setting(name):
                 raise InputError(f"{self._role}: the parameter `{name}` is not set")
         self._scene = load_scene(self._setting("scene")).without_sim()
+        if self._role is Role.HAL:
+            self._guard = Guard(self, self._scene)
         self._key = Key.load(Path(self._setting("key")))
         before = {*self.publishers, *self.subscriptions}
         self._wire = Wire(self, outputs(self._role))
         self._wire.listen(inputs(self._role), self._receive)
         self._drivers = Drivers(self, self._role, self._scene, self._receive)
+        if self._role is Role.GATE and Domain.BASE in self._scene.domains:
+            from interlock_ros.nav2 import Nav2Link
+
+            self._nav2 = Nav2Link(self, self._scene)
         self._entities = [
             *((self.destroy_publisher, one) for one in self.publishers if one not in before),
             *((self.destroy_subscription, one) for one in self.subscriptions if one not in before),
         ]
-        if self._role is Role.GATE:
+        if self._drivers.grippers:
+            self._entities.append((type(self._drivers.grippers).destroy, self._drivers.grippers))
+        if self._nav2:
+            self._entities.append((type(self._nav2).destroy, self._nav2))
+        if self._role is Role.GATE and Domain.ARM in self._scene.domains:
             from interlock_ros.action import ExecuteServer
+            from interlock_ros.follow import FollowServer
 
-            self._entities.append((ExecuteServer.destroy, ExecuteServer(self, self._scene)))
+            for server in (ExecuteServer, FollowServer):
+                self._entities.append((server.destroy, server(self, self._scene)))
 
     def _activate(self) -> None:
+        if self._guard:
+            # A node may have stood configured for longer than a pass lasts.
+            self._guard = Guard(self, self._scene)
         run, annex = Path(self._setting("run")), self._setting("annex")
         self._core = build(self._role, self._scene, self._key, run, annex)
 
@@ -132,6 +162,8 @@ class Shell(LifecycleNode):
 
     def _receive(self, record: Record) -> None:
         self._heard_at = time.monotonic()
+        if self._guard and self._guard.problem and isinstance(record, Permit):
+            return  # With no new permit, the braking tail runs.
         if self._core and self._begun:
             self._publish(self._core.handle(record, ros_time(self)))
         elif self._core and isinstance(record, Sealed):
@@ -142,8 +174,12 @@ class Shell(LifecycleNode):
         for record in sorted(records, key=lambda one: type(one) not in _URGENT):
             if isinstance(record, Trajectory) and self._drivers:
                 self._drivers.command(record)
+            elif isinstance(record, Velocity) and self._drivers:
+                self._drivers.drive(record)
             else:
                 self._wire.publish(record)
+                if self._nav2:
+                    self._nav2.take(record)
 
     def _attend(self, executor: Executor) -> None:
         """Do what has fallen due."""
@@ -164,9 +200,13 @@ class Shell(LifecycleNode):
         if due and self._core and self._begun:
             self._ticked = now
             self._publish(self._core.tick(ros_time(self), time.monotonic()))
+            if self._nav2:
+                self._nav2.tick(now)
             self._pacer.reached(now, repeat=watch)
         if watch:
             self._watched = steady
+            if self._guard:
+                self._guard.watch()
             self._diagnose(now)
 
     def _diagnose(self, now: float) -> None:
@@ -174,6 +214,8 @@ class Shell(LifecycleNode):
             health = False, "not active"
         elif not self._begun:
             health = False, f"waiting for {', '.join(self._wire.unheard()) or '/clock'}"
+        elif self._guard and self._guard.problem:
+            health = False, self._guard.problem
         elif self._drivers and (problems := self._drivers.problems):
             health = False, "; ".join(f"{topic}: {why}" for topic, why in problems.items())
         else:

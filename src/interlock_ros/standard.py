@@ -10,34 +10,19 @@ from builtin_interfaces.msg import Time
 from sensor_msgs import msg as sensor
 from std_msgs.msg import Header
 
-from interlock.errors import InputError
 from interlock.evidence import cdr, standard
-from interlock.records import Cloud, DepthFrame, JointState, Trajectory, Tree
-
-MAX_PIXELS = 4096 * 4096
-_DEPTH_TYPES: dict[str, np.dtype[Any]] = {
-    "16UC1": np.dtype(np.uint16),
-    "32FC1": np.dtype(np.float32),
-}
-
-
-def seconds(time: Any) -> float:
-    """Of a Time or a Duration message."""
-    return int(time.sec * 10**9 + time.nanosec) / 1e9
+from interlock.messages import DEPTH_TYPES
+from interlock.messages import cloud as cloud
+from interlock.messages import depth_frame as depth_frame
+from interlock.messages import joint_state as joint_state
+from interlock.messages import seconds as seconds
+from interlock.messages import tree as tree
+from interlock.records import DepthFrame, JointState, Trajectory
 
 
 def time_message(stamp: float) -> Time:
     sec, nanosec = divmod(round(stamp * 1e9), 10**9)
     return Time(sec=sec, nanosec=nanosec)
-
-
-def joint_state(message: sensor.JointState) -> JointState:
-    return JointState(
-        seconds(message.header.stamp),
-        tuple(message.name),
-        np.asarray(message.position),
-        np.asarray(message.velocity),
-    )
 
 
 def joint_state_message(state: JointState) -> sensor.JointState:
@@ -49,54 +34,10 @@ def joint_state_message(state: JointState) -> sensor.JointState:
     )
 
 
-def depth_frame(name: str, image: sensor.Image, info: sensor.CameraInfo) -> DepthFrame:
-    """A rectified depth image, as REP 118 defines it."""
-    if image.encoding not in _DEPTH_TYPES:
-        choices = " or ".join(_DEPTH_TYPES)
-        raise InputError(f"the encoding {image.encoding[:40]!r} is not depth; use {choices}")
-    kind, width, height = _DEPTH_TYPES[image.encoding], image.width, image.height
-    if not 0 < width * height <= MAX_PIXELS:
-        raise InputError(f"an image of {width}×{height} is not within 1 to {MAX_PIXELS:,} pixels")
-    if image.step < width * kind.itemsize or len(image.data) != image.step * height:
-        raise InputError(
-            f"{len(image.data)} bytes in rows of {image.step} are not {width}×{height} "
-            f"{image.encoding} pixels"
-        )
-    depth = np.ndarray(
-        (height, width),
-        kind.newbyteorder(">" if image.is_bigendian else "<"),
-        image.data,
-        strides=(image.step, kind.itemsize),
-    )
-    stamp = seconds(image.header.stamp)
-    return DepthFrame(name, stamp, np.ascontiguousarray(depth, kind), *_intrinsics(info, image))
-
-
-def _intrinsics(info: sensor.CameraInfo, image: sensor.Image) -> tuple[float, float, float, float]:
-    """REP 104: the calibration is at full size, and the image is a binned region of that."""
-    # P is the rectified image's. Some drivers fill in only K.
-    matrix = info.p.reshape(3, 4) if info.p[0] else info.k.reshape(3, 3)
-    if not matrix[0, 0]:
-        raise InputError("its CameraInfo is empty, so the camera is not calibrated")
-    across, down, region = info.binning_x or 1, info.binning_y or 1, info.roi
-    size = (region.width or info.width) // across, (region.height or info.height) // down
-    if size != (image.width, image.height):
-        raise InputError(
-            f"the image is {image.width}×{image.height}, but its CameraInfo is for "
-            f"{size[0]}×{size[1]}"
-        )
-    return (
-        float(matrix[0, 0]) / across,
-        float(matrix[1, 1]) / down,
-        float(matrix[0, 2] - region.x_offset) / across,
-        float(matrix[1, 2] - region.y_offset) / down,
-    )
-
-
 def depth_messages(frame: DepthFrame) -> tuple[sensor.Image, sensor.CameraInfo]:
     header = _optical_header(frame)
     height, width = frame.depth.shape
-    (encoding,) = (name for name, kind in _DEPTH_TYPES.items() if kind == frame.depth.dtype)
+    (encoding,) = (name for name, kind in DEPTH_TYPES.items() if kind == frame.depth.dtype)
     image = sensor.Image(header=header, height=height, width=width, encoding=encoding)
     image.step, image.data = width * frame.depth.itemsize, array("B", frame.depth.tobytes())
     matrix = np.array([[frame.fx, 0, frame.cx, 0], [0, frame.fy, frame.cy, 0], [0, 0, 1, 0]], float)
@@ -129,32 +70,6 @@ def cloud_message(frame: DepthFrame) -> sensor.PointCloud2:
 
 def _optical_header(frame: DepthFrame) -> Header:
     return Header(stamp=time_message(frame.stamp), frame_id=f"{frame.sensor}_optical_frame")
-
-
-def cloud(name: str, message: sensor.PointCloud2) -> Cloud:
-    # It brings in the whole of the geometry, which only the bridge has any use for.
-    from interlock.world.cloud import decode
-
-    points = decode(
-        [(field.name, field.offset, field.datatype, field.count) for field in message.fields],
-        message.data.tobytes(),
-        message.width,
-        message.height,
-        message.point_step,
-        message.row_step,
-        message.is_bigendian,
-    )
-    return Cloud(name, seconds(message.header.stamp), points)
-
-
-def tree(name: str, frame: str, message: Any) -> Tree:
-    """From an `octomap_msgs/Octomap`, which must be in the scene's `frame`."""
-    if message.header.frame_id.lstrip("/") != frame:
-        raise InputError(
-            f"the tree is in the frame {message.header.frame_id[:80]!r}, not the scene's {frame!r}"
-        )
-    stamp = seconds(message.header.stamp)
-    return Tree(name, stamp, message.binary, message.id, message.resolution, message.data.tobytes())
 
 
 def trajectory(message: Any) -> Trajectory:

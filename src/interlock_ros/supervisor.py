@@ -50,6 +50,7 @@ class Supervisor:
         """Start a process, or start it again."""
         (process,) = (one for one in self.graph.processes if one.name == name)
         ros = ["--ros-args", "--disable-external-lib-logs", "--params-file", process.parameters]
+        ros += ["--remap", f"__ns:={self.graph.roster.namespace}"]
         with (self._logs / f"{name}.log").open("ab") as log:
             # In a session of its own, it misses the terminal's Ctrl-C and is ended in order.
             self.children[name] = subprocess.Popen(

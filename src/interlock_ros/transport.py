@@ -106,20 +106,29 @@ class RosTransport:
 
 def attach(graph: Roster | int | None, **options: Any) -> RosTransport:
     """Reach a graph on this machine, or with the user's ROS settings one on a domain, or theirs."""
+    if isinstance(graph, Roster):
+        options["namespace"] = graph.namespace
+    with joined(graph) as context:
+        link = RosTransport(context, isinstance(graph, Roster) and graph.simulated, **options)
+    link.closing.callback(context.destroy)
+    link.closing.callback(context.shutdown)
+    return link
+
+
+@contextmanager
+def joined(graph: Roster | int | None) -> Iterator[Context]:
+    """A new context for `attach`'s argument. Make its node inside the block."""
     roster, domain = (graph, graph.domain) if isinstance(graph, Roster) else (None, graph)
-    simulated, context = bool(roster and roster.simulated), Context()
+    context = Context()
     with (
         _environment(confined(os.environ, roster.domain))
-        if roster and simulated
+        if roster and roster.simulated
         else nullcontext(),
         roster.joining(GUEST) if roster else nullcontext(),
     ):
         arguments = ["--ros-args", "--disable-external-lib-logs"]
         context.init(arguments, domain_id=domain)
-        link = RosTransport(context, simulated, **options)
-    link.closing.callback(context.destroy)
-    link.closing.callback(context.shutdown)
-    return link
+        yield context
 
 
 def transport(scene: Scene) -> RosTransport:
@@ -130,7 +139,7 @@ def transport(scene: Scene) -> RosTransport:
     if not found and scene.sim is not None:
         raise InputError(f"no graph is running {scene.name}; use `interlock run --no-policy`")
     # A long lead keeps a policy's own latency real.
-    link = attach(found[0] if found else None, lead=1.0)
+    link = attach(found[0] if found else None, lead=1.0, namespace=scene.hardware.prefix)
     try:
         link.await_nodes()
     except BaseException:

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from interlock.arrays import Array
 from interlock.config.scene import Scene, SceneCamera
+from interlock.errors import InputError
 from interlock.records import DepthFrame
 from interlock_sim.config import FaultKind, SimCamera, SimConfig
 from interlock_sim.kinematics import body_id, body_pose
@@ -29,11 +30,16 @@ class DepthCamera:
     def __init__(
         self, declared: SceneCamera, config: SimCamera, random: np.random.Generator
     ) -> None:
+        declared = config.built or declared
         self.declared, self.config, self._random = declared, config, random
         self.lens = Pinhole.with_view(config.width, config.height, config.field_of_view)
         error = np.eye(4)
         error[:3, 3] = _within(random, declared.position_error)
         error[:3, :3] = Rotation.from_rotvec(_within(random, declared.angle_error)).as_matrix()
+        if config.shifted or config.turned:
+            shift, turn = Rotation.random(2, random).apply((1.0, 0.0, 0.0))
+            error[:3, 3] += config.shifted * shift
+            error[:3, :3] @= Rotation.from_rotvec(config.turned * turn).as_matrix()
         self.mount: Array = declared.pose.matrix @ error
         """The true pose, in the link's frame or the world's."""
         self.due = random.uniform(0, 1 / config.rate)
@@ -42,6 +48,7 @@ class DepthCamera:
         count = config.width * config.height + SPARE_NOISE
         self._noise = random.standard_normal(count, np.float32) * (1000 * declared.noise)
         self._valid = random.random(count, np.float32) >= config.holes
+        self._mask = _hole_mask(config) if config.hole_mask else None
 
     def measure(self, depth: NDArray[np.float32]) -> NDArray[np.uint16]:
         """Turn exact metres into the millimetres that the camera reports; 0 is no reading."""
@@ -54,6 +61,13 @@ class DepthCamera:
         image = reading.clip(0, 65535, out=reading).astype(np.uint16)
         valid = self._valid[second : second + z.size] & (z >= self.config.near)
         image *= valid & (z <= self.config.far)
+        if self._mask is not None:
+            image *= self._mask
+        if self.config.baseline:
+            # The right imager misses a point if one further right lands further left in it.
+            across = np.arange(depth.shape[1]) - self.lens.focal * self.config.baseline / depth
+            leftmost = np.minimum.accumulate(across[:, ::-1], axis=1)[:, ::-1]
+            image *= (across <= leftmost + 0.5).ravel()
         return image.reshape(depth.shape)
 
     def send(self, image: NDArray[np.uint16], now: float) -> None:
@@ -125,6 +139,17 @@ class Cameras:
         else:
             image = camera.measure(self.exact(camera))
         camera.send(image, now)
+
+
+def _hole_mask(config: SimCamera) -> NDArray[np.bool_]:
+    from PIL import Image
+
+    try:
+        with Image.open(config.hole_mask or "") as image:
+            sized = image.resize((config.width, config.height), Image.Resampling.NEAREST)
+            return np.asarray(sized.convert("F")).ravel() > 0
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"sim.cameras: hole_mask: {error}") from None
 
 
 def _within(random: np.random.Generator, radius: float) -> Array:

@@ -6,11 +6,12 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from interlock.config.reading import Section, blame, choose, validate
-from interlock.config.scene import Scene
+from interlock.config.scene import Scene, SceneCamera
 from interlock.config.values import (
     Box,
     Cylinder,
     Length,
+    Location,
     Name,
     NonNegative,
     Number,
@@ -23,6 +24,7 @@ from interlock.config.values import (
 )
 from interlock.errors import InputError
 from interlock.robot.model import Robot
+from interlock_sim.mobile.config import SimBase
 
 Fraction = Annotated[NonNegative, Field(le=1.0)]
 Side = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
@@ -125,6 +127,15 @@ class SimCamera(Section):
     holes: Fraction = 0.02
     near: Annotated[Positive, Field(ge=0.02)] = 0.07
     far: Annotated[Positive, Field(le=20)] = 6.0
+    hole_mask: Location | None = None
+    """An image, stretched over this camera's. Where it is 0 there is never a reading."""
+    baseline: Annotated[NonNegative, Field(le=0.5)] = 0.0
+    """Metres to a stereo pair's right imager. What that cannot see gives no reading."""
+    shifted: Annotated[NonNegative, Field(le=0.5)] = 0.0
+    turned: Annotated[NonNegative, Field(le=0.5)] = 0.0
+    """Metres and radians by which it is out, in a seeded direction, beyond its declared errors."""
+    built: SceneCamera | None = None
+    """The camera that is simulated, where the scene's is only an estimate of it."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -216,6 +227,7 @@ class SimConfig(Section):
     start: dict[str, Number] = Field(default_factory=dict)
     """Joint positions. Those left out are the robot's home."""
     servo: Servo = Servo()
+    base: SimBase = SimBase()
     cameras: dict[str, SimCamera] = Field(default_factory=dict)
     objects: tuple[SimObject, ...] = Field(default=(), max_length=200)
     policy: Script | None = None

@@ -8,7 +8,7 @@ import numpy as np
 from interlock.arrays import Array
 from interlock.config.scene import Scene
 from interlock_sim.config import SimConfig
-from interlock_sim.kinematics import JointMap, body_id, body_pose
+from interlock_sim.kinematics import JointMap, body_id, body_pose, placement
 from interlock_sim.layout import Placed, hand_link, lay_out, start_position
 from interlock_sim.model import TIMESTEP, build_model
 from interlock_sim.truth import Body, BodyKind, TruthWriter
@@ -76,6 +76,17 @@ class Physics:
     def sight(self) -> dict[str, Array]:
         """Each object's 4×4 pose."""
         return {name: body_pose(self.data, body) for name, body in self._objects.items()}
+
+    def carry(self, base: Array) -> None:
+        """Put the robot's base frame at this pose, as a mobile base does."""
+        self.model.opt.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
+        for link in self._robot.links:
+            if link.parent < 0:
+                body, placed = body_id(self.model, link.name), placement(base @ link.origin)
+                self.model.body_pos[body], self.model.body_quat[body] = (
+                    placed["pos"],
+                    placed["quat"],
+                )
 
     def weaken_grip(self, share: float) -> None:
         """Leave each gripper this share of its force."""

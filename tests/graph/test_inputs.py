@@ -25,6 +25,7 @@ from support.graph import (
 )
 
 import interlock
+from interlock.commission import passes
 from interlock.records import Progress, Role
 from interlock_ros import domain, standard
 from interlock_ros.action import NAME
@@ -119,8 +120,10 @@ def test_a_scene_without_a_simulator_keeps_the_users_domain_and_clock(tmp_path, 
     number, claim = domain.claim()
     for name, value in domain.confined(os.environ, number).items():
         monkeypatch.setenv(name, value)
-    path = write_scene(tmp_path, cameras=[], hold_limit=60)
+    path = write_scene(tmp_path, cameras=[], hold_limit=60, hardware={"move": True})
     scene = interlock.load_scene(path).without_sim()
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    passes.save(scene, number, not_passed=())
     graph = Graph(scene, tmp_path / "run")
     assert graph.roster.domain == number and len(graph.processes) == 5
     driver = [sys.executable, "-m", "interlock_sim.nodes.ideal", "--ros-args", "-p"]

@@ -5,4 +5,4 @@ uint8[] mac
 string client
 string gate_boot
 int64 generation
-string domain
+bool replace_provider

@@ -12,3 +12,4 @@ int64 chunk
 int64 world
 float64 tracking
 float64 tracking_time
+interlock_msgs/Twist[<=1] twist

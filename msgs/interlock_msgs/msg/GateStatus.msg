@@ -11,3 +11,4 @@ string message
 string[] missing
 int64 cleared
 string domain
+float64 navigator_from

@@ -23,3 +23,5 @@ float64[] positions
 uint32[] positions_shape
 float64[] velocities
 uint32[] velocities_shape
+interlock_msgs/Twist[<=1] twist
+interlock_msgs/Odometry[<=1] odometry

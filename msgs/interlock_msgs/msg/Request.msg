@@ -5,3 +5,7 @@ string gate_boot
 int64 priority
 string domain
 string policy
+interlock_msgs/Goal[<=1] goal
+float64 deadline
+string after
+string[] contract

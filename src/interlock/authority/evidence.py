@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from interlock.records import Answer, Cause
+from interlock.records import Answer, Cause, Domain
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class ProviderReport:
     stamp: float
     drained: bool
     """It has no goal, no child action and no queued command."""
+    lacks: Cause = Cause.NONE
+    """What it would need to take a new goal."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Claim:
     deadline: float = float("inf")
     provided: bool = False
     """Its commands will come from the provider."""
+    domain: Domain = Domain.ARM
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,11 @@ WORDS = {
     Cause.NOT_SEALED: "the HAL has not confirmed that the drive is sealed",
     Cause.NOT_AT_REST: "the robot has not been seen at rest",
     Cause.NO_OUTCOME: "the provider has not confirmed the end of the last goal",
-    Cause.NOT_DRAINED: "the provider may still be sending commands",
+    Cause.NOT_DRAINED: "the provider still has an action running, or is still sending commands",
     Cause.PROVIDER_LOST: "the provider is not reporting",
+    Cause.NO_MAP: "the navigator has no map",
+    Cause.NO_CONTROLLER: "the navigator's controller is not active",
+    Cause.NO_PLAN: "the navigator is not following a plan to this goal",
     Cause.NOT_RECORDING: "the run is not being recorded",
     Cause.RELEASED: "the owner released the robot",
     Cause.REPLACED: "another client took over",

@@ -1,21 +1,28 @@
-"""The gate node: it decides who owns the arm, and turns their certificates into permits."""
+"""The gate node: it decides who owns the robot, and turns their certificates into permits."""
 
+import math
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from interlock.authority.evidence import WORDS, Claim, Decision, DriveReport
 from interlock.authority.key import Key
 from interlock.authority.machine import Authority
+from interlock.authority.navigation import Navigation
 from interlock.clock import is_fresh
 from interlock.node import Node
+from interlock.policy.fingerprints import fingerprints, mismatch
 from interlock.records import (
     Answer,
     Approval,
     Ask,
     Cause,
     Certificate,
+    Command,
     Domain,
     GateStatus,
     HalStatus,
+    NavigatorStatus,
+    Outcome,
     Permit,
     Phase,
     Record,
@@ -24,6 +31,9 @@ from interlock.records import (
     Request,
     Role,
 )
+
+if TYPE_CHECKING:
+    from interlock.config.scene import Scene
 
 HEARTBEAT = 0.1
 """Seconds between statuses while nothing changes."""
@@ -35,10 +45,24 @@ MAX_NAME = 200
 class Gate(Node):
     role = Role.GATE
 
-    def __init__(self, key: Key, lease: float, recorded: bool = True) -> None:
-        """No permit outlasts `lease` seconds. Without `recorded`, no recorder is waited for."""
+    def __init__(
+        self, key: Key, lease: float, recorded: bool = True, scene: "Scene | None" = None
+    ) -> None:
+        """No permit outlasts `lease` seconds. Without `recorded`, no recorder is waited for.
+
+        Without `scene`, the robot is an arm.
+        """
         super().__init__(key)
         self.authority = Authority(self.boot)
+        self._domains = scene.domains if scene else (Domain.ARM,)
+        self._navigation: Navigation | None = None
+        if scene and Domain.BASE in self._domains:
+            tolerance = scene.navigator.goal_tolerance
+            self._navigation = Navigation(self.authority, tolerance, scene.hold_limit)
+        self._contracts: dict[Domain, tuple[str, ...]] = {}
+        if scene and scene.contract:
+            domain = Domain.BASE if scene.contract.drives_base else Domain.ARM
+            self._contracts[domain] = fingerprints(scene.contract)
         self._lease = lease
         self._recorded = recorded
         self._recorder: RecorderHealth | None = None
@@ -60,7 +84,12 @@ class Gate(Node):
                 self.authority.report_drive(_drive_report(record), now)
             case RecorderHealth():
                 self._recorder = record
-            case Request(ask=Ask.RENEW, domain=Domain.ARM):
+            case Command() if self._navigation:
+                self._navigation.hear(record, now)
+                return ()
+            case NavigatorStatus() if self._navigation:
+                self._navigation.hear(record, now)
+            case Request(ask=Ask.RENEW):
                 self.authority.renew(record.client, now)
             case Request():
                 out.append(self._reply(record.client, record.ask, self._decide(record, now)))
@@ -71,15 +100,21 @@ class Gate(Node):
 
     def _advance(self, now: float) -> Iterable[Record]:
         self.authority.tick(now)
+        orders = self._navigation.advance(now) if self._navigation else []
         status = self._status(now)
-        news = (status.phase, status.generation, status.hal_boot, status.missing, status.cleared)
+        news = (
+            *(status.phase, status.generation, status.hal_boot, status.missing, status.cleared),
+            status.navigator_from,
+        )
         if news == self._told and 0.0 <= now - self._told_at < HEARTBEAT:
-            return ()
+            return orders
         self._told, self._told_at = news, now
-        return [status]
+        return [status, *orders]
 
     def _clock_broke(self, cause: Cause, now: float) -> Iterable[Record]:
         self._recorder = None
+        if self._navigation:
+            self._navigation.forget_times()
         self.authority.clock_broke(cause, now)
         return self._advance(now)
 
@@ -96,6 +131,11 @@ class Gate(Node):
             return self._refusal(certificate, Cause.EXPIRED, "its time has passed")
         if problem := self._not_recording(now):
             return self._refusal(certificate, Cause.NOT_RECORDING, problem)
+        if self._navigation and (cause := self._navigation.objection(now)):
+            return self._refusal(certificate, cause, WORDS[cause])
+        if authority.owner and certificate.domain is not authority.domain:
+            why = f"{authority.owner} may move only the {authority.domain}"
+            return self._refusal(certificate, Cause.NOT_OWNER, why)
         if not (authority.output(certificate.generation, now) and authority.drive):
             return self._refusal(certificate, Cause.OLD_GENERATION, "its owner has no authority")
         deadline = min(certificate.until, now + self._lease)
@@ -116,7 +156,7 @@ class Gate(Node):
                 self.authority.stop(request.client[:MAX_NAME] or "someone", now)
             self._last_stop = request.client
             return Decision(Answer.YES)
-        if request.domain is not Domain.ARM:
+        if request.domain not in self._domains:
             return Decision(Answer.NO, Cause.NOT_OWNER, f"this robot has no {request.domain}")
         if not 0 < len(request.client) <= MAX_NAME:
             return Decision(Answer.NO, Cause.NOT_OWNER, f"a name has 1 to {MAX_NAME} characters")
@@ -128,14 +168,39 @@ class Gate(Node):
             return _RESTARTED
         if request.ask is Ask.RELEASE:
             return self.authority.release(request.client, now)
-        if request.client not in self.authority.operations and (why := self._not_recording(now)):
-            return Decision(Answer.UNKNOWN, Cause.NOT_RECORDING, why)
-        return self.authority.claim(Claim(request.client, request.priority), now)
+        # A goal holds no actions, so no contract describes it.
+        navigated = request.goal and request.domain is Domain.BASE
+        wanted = None if navigated else self._contracts.get(request.domain)
+        if wanted and (why := mismatch(wanted, request.contract)):
+            return Decision(Answer.NO, Cause.CONTRACT, why)
+        if request.client not in self.authority.operations:
+            if why := self._not_recording(now):
+                return Decision(Answer.UNKNOWN, Cause.NOT_RECORDING, why)
+            if request.after and (unmet := self._unmet(request.after)):
+                return unmet
+        claim = Claim(
+            request.client, request.priority, False, request.deadline, False, request.domain
+        )
+        if not (goal := request.goal):
+            return self.authority.claim(claim, now)
+        if not (self._navigation and math.isfinite(goal.x + goal.y + goal.yaw)):
+            return Decision(Answer.NO, Cause.BAD_COMMAND, "a goal needs a base, and a finite pose")
+        return self._navigation.claim(claim, goal, now)
+
+    def _unmet(self, client: str) -> Decision | None:
+        """Why a step that follows that client's goal cannot start."""
+        step = self.authority.operations.get(client)
+        if step and step.settled and step.outcome is Outcome.SUCCEEDED:
+            return None
+        if step and (step.ended is Cause.NONE or step.outcome is Outcome.SUCCEEDED):
+            why = "the step before has yet to succeed and settle"
+            return Decision(Answer.UNKNOWN, Cause.NO_OUTCOME, why)
+        return Decision(Answer.NO, Cause.STEP_FAILED, "the step before did not succeed")
 
     def _approve(self, approval: Approval, now: float) -> Decision:
-        if approval.gate_boot != self.boot or approval.domain is not Domain.ARM:
+        if approval.gate_boot != self.boot:
             return _RESTARTED
-        return self.authority.approve(approval.generation, now)
+        return self.authority.approve(approval.generation, now, approval.replace_provider)
 
     def _reply(self, client: str, ask: Ask, decision: Decision) -> Reply:
         operation = self.authority.operations.get(client)
@@ -153,6 +218,8 @@ class Gate(Node):
             message=authority.message,
             missing=(*authority.missing(now), *recording),
             cleared=authority.cleared,
+            domain=authority.domain,
+            navigator_from=self._navigation.commands_from if self._navigation else math.inf,
         )
 
 

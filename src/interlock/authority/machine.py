@@ -1,4 +1,4 @@
-"""One owner at a time. The machine knows nothing of joints or wheels: each domain has its own."""
+"""One owner at a time. The machine knows nothing of joints or wheels."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ from interlock.authority.evidence import (
     supersedes,
 )
 from interlock.clock import is_fresh
-from interlock.records import Answer, Cause, Operation, Outcome, Phase
+from interlock.records import Answer, Cause, Domain, Operation, Outcome, Phase
 
 FRESH = 0.25
 """Seconds for which a report counts as evidence."""
@@ -49,6 +49,15 @@ class Authority:
     def owner(self) -> str:
         held = self._held
         return held.client if held and held.ended is Cause.NONE else ""
+
+    @property
+    def waiting(self) -> str:
+        return self._waiting.client if self._waiting else ""
+
+    @property
+    def domain(self) -> Domain:
+        """What the owner may move, or the last one until it has settled."""
+        return self._holder.domain if self._holder else Domain.ARM
 
     def phase(self, now: float) -> Phase:
         if self.fault is not Cause.NONE:
@@ -89,14 +98,14 @@ class Authority:
         elif self._waiting and client == self._waiting.client:
             self._heard_waiting = now
 
-    def release(self, client: str, now: float) -> Decision:
+    def release(self, client: str, now: float, why: Cause = Cause.RELEASED) -> Decision:
         """Cancel at any stage, even ahead of the claim. Yes means settled."""
         if client not in self.operations:
-            self._remember(Operation(client, ended=Cause.RELEASED))
+            self._remember(Operation(client, ended=why))
         elif self._waiting and client == self._waiting.client:
-            self._drop_waiting(Cause.RELEASED)
+            self._drop_waiting(why)
         elif client == self.owner:
-            self._revoke(Cause.RELEASED, now)
+            self._revoke(why, now)
         self.tick(now)
         operation = self.operations[client]
         if operation.settled:
@@ -298,9 +307,13 @@ class Authority:
         missing = self.missing(now)
         if not missing and self.drive and self.drive.fault is not Cause.NONE:
             return (Cause.NOT_SEALED,)  # The HAL has yet to hear of the approval.
-        if not missing and claim.provided and not self._drained(now):
-            return (Cause.NOT_DRAINED if self.provider else Cause.PROVIDER_LOST,)
-        return missing
+        if missing or not claim.provided:
+            return missing
+        if not (self.provider and is_fresh(self.provider.stamp, now, FRESH)):
+            return (Cause.PROVIDER_LOST,)
+        if self.provider.lacks is not Cause.NONE:
+            return (self.provider.lacks,)
+        return () if self._drained(now) else (Cause.NOT_DRAINED,)
 
     def _goal(self, provider_boot: str, generation: int) -> Operation | None:
         held = self._held

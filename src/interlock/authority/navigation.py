@@ -31,12 +31,14 @@ DOCKING = ("dock_robot", "undock_robot")
 PLANNERS = ("compute_path_to_pose", "compute_path_through_poses")
 BEHAVIOURS = ("spin", "backup", "drive_on_heading", "assisted_teleop", "wait")
 ACTIONS = (*NAVIGATORS, *DOCKING, *PLANNERS, "smooth_path", FOLLOW, *BEHAVIOURS)
+SMOOTHER = "velocity_smoother"
+"""No action. To cancel it is to give it a zero, in place of the command that it is repeating."""
 
 ALIVE = 0.5
 """Seconds for which the navigator's answer, and its feedback on a goal, show that it lives."""
 DRAIN = 0.15
 """Seconds with no active goal and no command to move, after which the smoother has drained."""
-TAIL = 1.2
+TAIL = 1.7
 """Seconds for which the smoother may repeat and then ramp down a command."""
 ORPHAN = 0.5
 """Seconds after which a child action with no parent is cancelled."""
@@ -226,6 +228,8 @@ class Navigation:
             since = (one for one in _active(status.goals) if one.action not in PLANNERS)
             doomed = [o for o in since if now - max(self._parented_at, o.accepted_at) > ORPHAN]
         actions = {one.id: one.action for one in doomed if one.id not in wanted}
+        if self._busy_at < self._commanded_at > now - DRAIN and not _active(status.goals):
+            actions[""] = SMOOTHER
         due = [name for name in actions if now - self._cancelled.get(name, -math.inf) >= REPEAT]
         self._cancelled = {name: now if name in due else self._cancelled[name] for name in actions}
         return [Dispatch(actions[name], name) for name in due]

@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from interlock.config.reading import Section
 from interlock.config.values import (
+    Coordinate,
     Location,
     Name,
     NonNegative,
@@ -15,9 +17,13 @@ from interlock.config.values import (
     Positive,
     Solid,
     folder_of,
+    only_one,
 )
 from interlock.files import find, shipped
+from interlock.robot.base import Base
 from interlock.robot.model import Tracking
+
+_SIDES = 32
 
 
 def _found(name: str, info: ValidationInfo) -> str:
@@ -78,6 +84,51 @@ class TrackingSettings(Section):
     per_speed: Annotated[NonNegative, Field(le=1.0)] = Tracking.per_speed
 
 
+class BaseSettings(Section):
+    """A mobile base. Lengths are in the frame that its odometry reports."""
+
+    radius: Annotated[Positive, Field(le=5.0)] | None = None
+    footprint: Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(max_length=64)] | None = (
+        None
+    )
+    """Corners in any order. Their convex hull is used."""
+    max_speed: Annotated[Positive, Field(le=5.0)]
+    max_turn: Annotated[Positive, Field(le=10.0)]
+    braking: Annotated[Positive, Field(ge=0.1)]
+    """The least m/s² at which it slows when told to stop."""
+    turn_braking: Annotated[Positive, Field(ge=0.1)]
+    sideways: bool = False
+    command_timeout: Annotated[Positive, Field(le=2.0)]
+    """Seconds without a command after which its driver brakes."""
+    margin: Annotated[Positive, Field(ge=0.02, le=1.0)] = 0.05
+    """Metres kept clear, to cover the laser's noise and the odometry's drift."""
+    max_blind_angle: Annotated[NonNegative, Field(le=1.0)] = 0.2
+    """Radians of beams without a reading that their neighbours stand in for."""
+    zero_is_far: bool = False
+    """Its laser reports 0 or an excessive range, not infinity, for a beam that meets nothing."""
+
+    @model_validator(mode="after")
+    def _has_outline(self) -> Self:
+        only_one(self, "radius", "footprint", required=True)
+        if self.build().edges[1].min() <= 0:
+            raise ValueError("footprint: should surround the point (0, 0)")
+        return self
+
+    def build(self) -> Base:
+        if self.radius:
+            turns = np.linspace(0.0, 2 * np.pi, _SIDES, endpoint=False)
+            corners = self.radius * np.column_stack((np.cos(turns), np.sin(turns)))
+        else:
+            from scipy.spatial import ConvexHull, QhullError
+
+            corners = np.array(self.footprint)
+            try:
+                corners = corners[ConvexHull(corners).vertices]
+            except (QhullError, ValueError):
+                raise ValueError("footprint: needs three corners that are not in line") from None
+        return Base(corners, **self.model_dump(exclude={"radius", "footprint"}))
+
+
 class RobotFile(Section):
     name: Name | None = None
     description: Location | None = None
@@ -95,10 +146,11 @@ class RobotFile(Section):
     skip_pairs: tuple[tuple[Name, Name], ...] = ()
     """Pairs of links that may touch."""
     tracking: TrackingSettings | None = None
+    base: BaseSettings | None = None
 
     @model_validator(mode="after")
     def _has_links(self) -> Self:
-        if not (self.description or self.mounts):
+        if not (self.description or self.mounts or self.base):
             raise ValueError("description: missing; give the path of a URDF, xacro or MJCF file")
         return self
 

@@ -1,15 +1,26 @@
 """The scene file: a robot, its cell, its sensors and what it is permitted to touch."""
 
 import re
+from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, PrivateAttr, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from ruamel.yaml import YAML
 
 from interlock.arrays import Array
+from interlock.config.contract import Contract, load_contract
 from interlock.config.reading import Section, blame, choose, read_yaml, validate
-from interlock.config.robot import RobotName
+from interlock.config.robot import RobotName, TrackingSettings
 from interlock.config.values import (
     Box,
     Location,
@@ -18,13 +29,15 @@ from interlock.config.values import (
     Pose,
     Positive,
     Solid,
+    folder_of,
     only_one,
 )
 from interlock.errors import InputError
-from interlock.files import find
+from interlock.files import expanded, find
+from interlock.records import Domain
 from interlock.robot.addresses import Finder
 from interlock.robot.load import load_robot
-from interlock.robot.model import Robot
+from interlock.robot.model import Robot, Tracking
 from interlock.robot.solids import FIXTURE_PIECES
 from interlock.world.camera import Camera
 
@@ -41,6 +54,12 @@ def _topic(name: str) -> str:
 Topic = Annotated[str, AfterValidator(_topic)]
 
 
+def _contract_file(value: Any, info: ValidationInfo) -> Any:
+    if not isinstance(value, str):
+        return value
+    return load_contract(folder_of(info) / expanded(value.replace("\\", "/")))
+
+
 class Fixture(Solid):
     """A known obstacle, posed in the world's frame."""
 
@@ -54,9 +73,11 @@ class SceneCamera(Section):
     """A depth camera. Its intrinsics come from its CameraInfo."""
 
     name: Name
-    pose: Pose
+    pose: Pose = Pose()
     """Of the optical frame (z forward, y down): in `link`'s frame, or else the world's."""
     link: Name | None = None
+    tf_frame: Name | None = None
+    """Its optical frame on /tf_static, from which `pose` and `link` are then taken."""
     depth_topic: Topic | None = None
     """By default NAME/depth/image_rect_raw, unless `cloud_topic` is given."""
     info_topic: Topic | None = None
@@ -75,6 +96,11 @@ class SceneCamera(Section):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         only_one(self, "depth_topic", "cloud_topic")
+        only_one(self, "link", "tf_frame")
+        if not self.tf_frame and "pose" not in self.model_fields_set:
+            raise ValueError("pose: missing; give it, or the camera's `tf_frame`")
+        if self.tf_frame and self.pose != Pose():
+            raise ValueError("give one of pose, tf_frame; found both")
         if not self.cloud_topic and not self.depth_topic:
             _topic(self.name)
         return self
@@ -121,9 +147,53 @@ class TouchRegion(Box):
     """The most metres by which they press into a surface."""
 
 
+class GripperKind(StrEnum):
+    PARALLEL = "ParallelGripperCommand"
+    SINGLE = "GripperCommand"
+
+
+class GripperAction(Section):
+    """A gripper that has an action of its own, and so is left out of trajectories."""
+
+    joint: Name
+    action: Topic
+    type: GripperKind = GripperKind.PARALLEL
+    max_effort: Positive = 20.0
+    """Newtons, or newton metres."""
+
+
+class HardwareSettings(Section):
+    move: bool = False
+    """Whether Interlock may write to real drivers, once `interlock ready` has passed."""
+    namespace: Topic | None = None
+    ready_for: Positive = 86400.0
+    """Seconds for which a pass of `interlock ready` counts."""
+    min_coverage: Annotated[NonNegative, Field(le=1.0)] = 0.9
+    """The least share of the workspace that is not blind."""
+
+    @property
+    def prefix(self) -> str:
+        """The namespace, as ROS writes it."""
+        return "/" + (self.namespace or "").lstrip("~/")
+
+
 class PlantTopics(Section):
     trajectory_topic: Topic = "joint_trajectory_controller/joint_trajectory"
     joint_states_topic: Topic = "joint_states"
+    grippers: tuple[GripperAction, ...] = ()
+    odometry_topic: Topic = "odom"
+    scan_topic: Topic = "scan"
+    velocity_topic: Topic = "base/cmd_vel"
+    """What a mobile base's driver listens to."""
+    velocity_stamped: bool = True
+    """Whether that is a TwistStamped, or else a Twist."""
+
+
+class NavigatorSettings(Section):
+    command_topic: Topic = "cmd_vel"
+    """Where Nav2's commands end up, as Twist or TwistStamped."""
+    goal_tolerance: Positive = 0.5
+    """Metres from its goal within which a plan must end: the planner's `tolerance`."""
 
 
 class Scene(Section):
@@ -149,7 +219,15 @@ class Scene(Section):
     """Seconds for which a chunk may be held before it ends as blocked."""
     lease: Annotated[Positive, Field(le=5.0)] = 0.2
     """The most seconds of motion that the motors hold, before the braking tail."""
+    max_scan_age: Annotated[Positive, Field(le=5.0)] = 0.5
+    """Seconds. An older laser scan holds the base."""
+    tracking: TrackingSettings | None = None
+    """The bound that holds in this cell, in place of the robot file's."""
+    contract: Annotated[Contract | None, BeforeValidator(_contract_file)] = None
+    """A contract, or its file. The gate then admits only a policy that presents the same."""
     plant: PlantTopics = PlantTopics()
+    hardware: HardwareSettings = HardwareSettings()
+    navigator: NavigatorSettings = NavigatorSettings()
     sim: dict[str, Any] | None = Field(default=None, exclude=True, repr=False)
     """For the simulator alone. It is left out of every dump of the scene."""
 
@@ -171,6 +249,15 @@ class Scene(Section):
             raise ValueError("movable: needs a `touch` region, which gives its speed")
         return self
 
+    @model_validator(mode="after")
+    def _stands_between(self) -> Self:
+        if self.plant.velocity_topic.lstrip("/") == self.navigator.command_topic.lstrip("/"):
+            raise ValueError(
+                "plant.velocity_topic: should differ from navigator.command_topic, "
+                "or Nav2 would drive the base directly"
+            )
+        return self
+
     @property
     def source(self) -> Path | None:
         """The file that the scene came from."""
@@ -179,6 +266,12 @@ class Scene(Section):
     @property
     def name(self) -> str:
         return self._source.stem if self._source else "scene"
+
+    @property
+    def domains(self) -> tuple[Domain, ...]:
+        """What the robot has to move."""
+        robot = self.load_robot()
+        return (Domain.ARM,) * bool(robot.joint_names) + (Domain.BASE,) * bool(robot.base)
 
     def without_sim(self) -> Self:
         """The scene as the five nodes may know it."""
@@ -191,9 +284,13 @@ class Scene(Section):
 
     def load_robot(self) -> Robot:
         """The scene's robot. It is loaded once, so that every node class shares it."""
-        if self.robot not in self._robots:
-            self._robots[self.robot] = load_robot(self.robot)
-        return self._robots[self.robot]
+        key = f"{self.robot} {self.tracking}"
+        if key not in self._robots:
+            robot = load_robot(self.robot)
+            if self.tracking:
+                robot = replace(robot, tracking=Tracking(**self.tracking.model_dump()))
+            self._robots[key] = robot
+        return self._robots[key]
 
 
 def load_scene(name_or_path: str | Path) -> Scene:
@@ -212,6 +309,9 @@ def parse_scene(data: Any, source: Path | None = None) -> Scene:
         if camera.link:
             with blame(source, f"cameras[{index}].link"):
                 choose("link", camera.link, (link.name for link in robot.links))
+    for index, gripper in enumerate(scene.plant.grippers):
+        with blame(source, f"plant.grippers[{index}].joint"):
+            choose("gripper joint", gripper.joint, (one.joint for one in robot.grippers))
     for index, fixture in enumerate(scene.fixtures):
         with blame(source, f"fixtures[{index}]"):
             fixture.pieces()
@@ -220,6 +320,12 @@ def parse_scene(data: Any, source: Path | None = None) -> Scene:
             if not robot.grippers:
                 raise InputError(f"the robot {robot.name!r} has no `grippers` to carry one")
             scene.payload.pieces()
+    if scene.contract:
+        from interlock.policy.actions import Actions
+        from interlock.policy.observations import Observer
+
+        with blame(source, "contract"):
+            Observer(Actions(scene.contract, robot), robot, scene.base.matrix)
     if scene.octomap and scene.octomap.file:
         with blame(source, "octomap.file"):
             scene.octomap.read()

@@ -87,6 +87,14 @@ class Pose(Section):
             raise ValueError("look_at should differ from position")
         return self
 
+    @classmethod
+    def of(cls, matrix: Array) -> Self:
+        """To the micrometre."""
+        from scipy.spatial.transform import Rotation
+
+        turn = Rotation.from_matrix(matrix[:3, :3]).as_quat(canonical=True)
+        return cls(position=matrix[:3, 3].round(6) + 0.0, quaternion_xyzw=turn.round(7) + 0.0)
+
     @property
     def matrix(self) -> Array:
         if self.look_at:

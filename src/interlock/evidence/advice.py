@@ -25,8 +25,13 @@ _FIXES = {
         "Check the sensor's driver, its topic's name and its clock. If it is only slow, raise "
         "`max_depth_age` in the scene."
     ),
+    Cause.STALE_SCAN: "Check the laser's driver, its topic's name, its TF and its clock.",
+    Cause.OVERHANG: "Fold the arm before driving, or widen `base.footprint` in the robot file.",
+    Cause.NO_PLAN: "Find out from Nav2's log why it made no plan that ends at the goal.",
+    Cause.PROVIDER_LOST: "Restart Nav2, and run `interlock approve --replace-provider`.",
+    Cause.CONTRACT: "Connect with the contract that the scene names.",
     Cause.BAD_SENSOR: "Make the sensor's driver and the scene's `cameras` agree.",
-    Cause.NO_FEEDBACK: f"Restore the joint states from the robot's driver, and {_APPROVE}.",
+    Cause.NO_FEEDBACK: f"Restore the joint states or odometry from the robot's driver, and {_APPROVE}.",
     Cause.FROZEN_FEEDBACK: f"Check that the driver reads the robot's encoders, and {_APPROVE}.",
     Cause.OFF_PATH: (
         "Look for whatever pushed or held the arm. If its servos are only soft, raise `tracking` "
@@ -52,6 +57,8 @@ _FIXES = {
 
 
 def fix(cause: Cause | None, stop: Stop | None, ruling: Ruling | None, scene: Scene) -> str:
+    if cause in (Cause.OCCUPIED, Cause.UNSEEN) and not scene.load_robot().joint_names:
+        return "Clear the way or the laser's view of it, or have the navigator keep further off."
     if cause is not Cause.OCCUPIED:
         return _FIXES.get(cause, "`interlock status` says what the gate is waiting for.")
     merit = ruling.verdict if ruling else None

@@ -4,12 +4,14 @@ import hashlib
 import json
 import math
 from dataclasses import is_dataclass, replace
+from types import UnionType
 from typing import Any, get_args, get_origin
 
 import numpy as np
 from pydantic import PrivateAttr
 
 from interlock.arrays import Array
+from interlock.config.contract import Contract
 from interlock.config.scene import Fixture, Scene
 from interlock.config.values import Solid
 from interlock.encoding import layout
@@ -53,6 +55,7 @@ class StoredScene(Scene):
     """A scene that answers from the record, and never opens a path that the record names."""
 
     robot: str
+    contract: Contract | None = None
     fixtures: tuple[_StoredFixture, ...] = ()
     payload: _StoredSolid | None = None
     _robot: Robot = PrivateAttr()
@@ -116,6 +119,8 @@ def _plain(value: Any) -> Any:
 def _built(hint: Any, value: Any) -> Any:
     if hint == Array:
         return np.array(value, dtype=np.float64)
+    if get_origin(hint) is UnionType and is_dataclass(get_args(hint)[0]) and value is not None:
+        return _built(get_args(hint)[0], value)
     if get_origin(hint) is tuple:
         return tuple(_built(get_args(hint)[0], item) for item in value)
     if is_dataclass(hint) and isinstance(hint, type):

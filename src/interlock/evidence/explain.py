@@ -192,12 +192,12 @@ def _effect(incident: Incident) -> str:
     waited = incident.held >= 0.05
     effects = {
         "the arm braked along its path": incident.stops and not waited,
-        f"the arm waited for {incident.held:.1f} s": waited,
+        f"the robot waited for {incident.held:.1f} s": waited,
         f"{_some(incident.blocked, 'chunk')} given up": incident.blocked,
         f"{_some(incident.refused, 'message')} refused": incident.refused,
-        "the owner lost the robot, and the arm came to rest": incident.revoked,
+        "the owner lost the robot, and it came to rest": incident.revoked,
     }
-    told = "; ".join(text for text, holds in effects.items() if holds) or "the arm came to rest"
+    told = "; ".join(text for text, holds in effects.items() if holds) or "the robot came to rest"
     return f"{told[0].upper()}{told[1:]}."
 
 

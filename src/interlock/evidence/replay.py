@@ -9,6 +9,7 @@ from typing import Any
 from interlock import records as r
 from interlock.config.scene import Scene
 from interlock.encoding import digest
+from interlock.errors import InputError
 from interlock.evidence import cell
 from interlock.evidence.recording import Recording, Unreadable
 from interlock.evidence.second_opinion import Change, SecondOpinion
@@ -110,7 +111,7 @@ class _Session:
         record = self._recording.consumed(step)
         if opinion:
             opinion.follow(step, record)
-        checker.replica.world.apply(step.cells)
+        checker.restore(step.cells)
         for output in checker.feed(record, step.stamp):
             if isinstance(output, OUTPUTS):
                 self.tally(output, step.boot, step.stamp, recorded=False)
@@ -119,6 +120,8 @@ class _Session:
         scene = self._recording.scene
         checker, opinion = Checker(scene), None
         if self._other:
+            if not checker.certifier:
+                raise InputError("only an arm's run can be replayed with another robot or scene")
             opinion = SecondOpinion(scene, checker.certifier.judge.kernel, self._other)
             checker.certifier.judge = opinion
         return checker, opinion

@@ -20,7 +20,7 @@ _UNSEEN_SPACING = math.radians(2.0)
 class Laser:
     """As in REP 117, +inf is clear to the laser's range, and -inf is something too near to measure.
 
-    NaN, zero and a return from the robot itself show nothing.
+    NaN, zero, a range beyond the laser's and a return from the robot itself show nothing.
     """
 
     def __init__(self, base: Base, horizon: float) -> None:
@@ -56,10 +56,11 @@ class Laser:
         rays = np.column_stack((np.cos(angles), np.sin(angles)))
         edge = base.exit(scan.origin, rays)
 
-        far = (ranges > scan.range_max) | (base.zero_is_far & (ranges == 0))
+        invalid = (ranges == 0) | (ranges > scan.range_max)
+        far = np.isposinf(ranges) | (base.zero_is_far & invalid)
         lengths = np.where(far, scan.range_max, np.where(np.isneginf(ranges), edge, ranges))
         points = scan.origin + rays * np.nan_to_num(lengths)[:, None]
-        blind = ~(lengths > 0) | (base.distance(points) <= 0)
+        blind = ~(lengths > 0) | (invalid & ~far) | (base.distance(points) <= 0)
         if blind.any():
             # Runs are numbered by the readings before them, and the last joins the first.
             runs = (~blind).cumsum() % max(int((~blind).sum()), 1)

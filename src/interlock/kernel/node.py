@@ -9,8 +9,17 @@ from interlock.config.declared import declared_world
 from interlock.config.scene import Scene
 from interlock.encoding import encode
 from interlock.kernel.certifier import Certifier
+from interlock.kernel.lookout import Lookout
 from interlock.node import Node
-from interlock.records import KernelInput, Record, Role, WorldRequest, WorldUpdate
+from interlock.records import (
+    Command,
+    KernelInput,
+    Record,
+    Role,
+    Surroundings,
+    WorldRequest,
+    WorldUpdate,
+)
 from interlock.world.replica import Replica
 
 ASK_AGAIN = 0.5
@@ -23,16 +32,26 @@ class Checker:
     """A pure function of what it is fed. It has no key, so anyone can replay a run with it."""
 
     def __init__(self, scene: Scene) -> None:
-        self.replica = Replica(declared_world(scene, scene.load_robot()))
-        self.certifier = Certifier(scene, self.replica)
+        robot = scene.load_robot()
+        self.lookout = Lookout(scene, robot.base) if robot.base else None
+        self.replica = Replica(declared_world(scene, robot)) if robot.joint_names else None
+        self.certifier = Certifier(scene, self.replica) if self.replica else None
+
+    def restore(self, cells: bytes) -> None:
+        """Put back what a recorded step read of the world."""
+        if self.replica:
+            self.replica.world.apply(cells)
 
     def feed(self, record: Record | None, now: float) -> list[Record]:
         """Take a record, or None for a tick."""
+        out = list(self.lookout.handle(record, now)) if self.lookout else []
+        if not (self.replica and self.certifier) or isinstance(record, Command | Surroundings):
+            return out
         if record is None:
-            return list(self.certifier.tick(now))
+            return self.certifier.tick(now)
         if isinstance(record, WorldUpdate):
             self.replica.apply(record)
-        return list(self.certifier.handle(record, now))
+        return self.certifier.handle(record, now)
 
 
 class KernelNode(Node):
@@ -45,19 +64,22 @@ class KernelNode(Node):
         self._asked_at = self._outlined_at = -math.inf
 
     def health(self, now: float) -> tuple[bool, str]:
-        replica = self.checker.replica
-        doubt = replica.doubt(now)
-        return (False, doubt[1]) if doubt else (True, f"checking against world {replica.number}")
+        replica, lookout = self.checker.replica, self.checker.lookout
+        if doubt := (lookout and lookout.doubt(now)) or (replica and replica.doubt(now)):
+            return False, doubt[1]
+        return True, "checking against " + (f"world {replica.number}" if replica else "the laser")
 
     def _receive(self, record: Record, now: float) -> Iterable[Record]:
         out = self.checker.feed(record, now)
         if self._logged:
-            if isinstance(record, WorldUpdate) and record.data:
+            if isinstance(record, WorldUpdate) and record.data and self.checker.replica:
                 record = replace(record, data=self.checker.replica.world.unchanged())
             out.append(KernelInput(type(record).__name__, encode(record), self._cells(now)))
         return out
 
     def _advance(self, now: float) -> Iterable[Record]:
+        if not self.checker.replica:
+            return ()
         out = self.checker.feed(None, now)
         if self._logged:
             out.append(KernelInput("", b"", self._cells(now)))
@@ -68,6 +90,8 @@ class KernelNode(Node):
 
     def _cells(self, now: float) -> bytes:
         """Whole updates would be most of the record, and checks read little of them."""
+        if not self.checker.replica:
+            return b""
         outline = abs(now - self._outlined_at) >= OUTLINE
         if outline:
             self._outlined_at = now

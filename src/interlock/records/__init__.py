@@ -14,6 +14,20 @@ from interlock.records.client import (
     Touch,
 )
 from interlock.records.kernel import Certificate, Payload, Piece, Progress, Receipt, Stop
+from interlock.records.mobile import (
+    STILL,
+    Command,
+    Dispatch,
+    Goal,
+    GoalState,
+    NavigatorStatus,
+    Odometry,
+    Scan,
+    Stage,
+    Surroundings,
+    Twist,
+    Velocity,
+)
 from interlock.records.plant import Cloud, DepthFrame, JointState, Trajectory, Tree
 from interlock.records.status import (
     GateStatus,
@@ -29,6 +43,7 @@ from interlock.records.status import (
 
 __all__ = [
     "SEAL",
+    "STILL",
     "Answer",
     "Approval",
     "Ask",
@@ -36,13 +51,19 @@ __all__ = [
     "Certificate",
     "Chunk",
     "Cloud",
+    "Command",
     "DepthFrame",
+    "Dispatch",
     "Domain",
     "GateStatus",
+    "Goal",
+    "GoalState",
     "HalStatus",
     "JointState",
     "KernelInput",
     "Mode",
+    "NavigatorStatus",
+    "Odometry",
     "Operation",
     "Outcome",
     "Payload",
@@ -57,12 +78,17 @@ __all__ = [
     "Reply",
     "Request",
     "Role",
+    "Scan",
     "Sealed",
     "SensorAge",
+    "Stage",
     "Stop",
+    "Surroundings",
     "Touch",
     "Trajectory",
     "Tree",
+    "Twist",
+    "Velocity",
     "WorldRequest",
     "WorldUpdate",
 ]

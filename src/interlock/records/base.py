@@ -54,6 +54,7 @@ class Role(StrEnum):
     BRIDGE = "voxel_bridge"
     EVIDENCE = "evidence"
     PLANT = "plant"
+    NAVIGATOR = "navigator"
 
 
 class Cause(StrEnum):
@@ -68,12 +69,20 @@ class Cause(StrEnum):
     SELF_COLLISION = "self_collision"
     JOINT_LIMIT = "joint_limit"
 
+    # An arm on a base.
+    OVERHANG = "overhang"
+
+    # Policies.
+    UNREACHABLE = "unreachable"
+    CONTRACT = "contract"
+
     # Contact.
     TOO_DEEP = "too_deep"
 
     # Sensing.
     NO_WORLD = "no_world"
     STALE_DEPTH = "stale_depth"
+    STALE_SCAN = "stale_scan"
     BAD_SENSOR = "bad_sensor"
     NO_FEEDBACK = "no_feedback"
     FROZEN_FEEDBACK = "frozen_feedback"
@@ -83,6 +92,7 @@ class Cause(StrEnum):
 
     # Chunks, certificates and permits.
     BAD_CHUNK = "bad_chunk"
+    BAD_COMMAND = "bad_command"
     FORGED = "forged"
     REPLAYED = "replayed"
     EXPIRED = "expired"
@@ -105,6 +115,10 @@ class Cause(StrEnum):
     STOPPED = "stopped"
     HAL_LOST = "hal_lost"
     PROVIDER_LOST = "provider_lost"
+    NO_MAP = "no_map"
+    NO_CONTROLLER = "no_controller"
+    NO_PLAN = "no_plan"
+    STEP_FAILED = "step_failed"
     CONTRADICTION = "contradiction"
 
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from interlock.arrays import Array
 from interlock.records.base import Cause, Domain, Record, Sealed, empty
+from interlock.records.mobile import Goal
 
 
 class Mode(StrEnum):
@@ -70,6 +71,13 @@ class Request(Record):
     domain: Domain = Domain.ARM
     policy: str = ""
     """For the record: the name and digest of what will drive the robot."""
+    goal: Goal | None = None
+    """For the navigator. A claim on the base without one sends its own commands."""
+    deadline: float = math.inf
+    after: str = ""
+    """A client whose goal must have succeeded and settled first."""
+    contract: tuple[str, ...] = ()
+    """The fingerprints of the policy's contract, in the order of `policy.fingerprints.Aspect`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +87,8 @@ class Approval(Sealed):
     client: str
     gate_boot: str
     generation: int
-    domain: Domain = Domain.ARM
+    replace_provider: bool = False
+    """Do without the word of a navigator that has died."""
 
 
 class Answer(StrEnum):

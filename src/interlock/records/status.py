@@ -1,11 +1,13 @@
 """What the gate, the HAL, the bridge and the recorder publish."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
 from interlock.arrays import Array
 from interlock.records.base import Cause, Domain, Sealed, empty
 from interlock.records.kernel import Certificate
+from interlock.records.mobile import Odometry, Twist
 
 
 class Phase(StrEnum):
@@ -33,6 +35,9 @@ class GateStatus(Sealed):
     cleared: int = 0
     """An operator has approved recovery from this HAL's faults up to this `fault_number`."""
     domain: Domain = Domain.ARM
+    """What the owner may move."""
+    navigator_from: float = math.inf
+    """The navigator's commands from this time on are the owner's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +88,10 @@ class HalStatus(Sealed):
     """The capture time of the oldest of `positions`."""
     positions: Array = empty()
     velocities: Array = empty()
+
+    twist: Twist | None = None
+    """What a base is being told, while that is not zero."""
+    odometry: Odometry | None = None
 
 
 @dataclass(frozen=True, eq=False)

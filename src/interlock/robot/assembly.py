@@ -10,6 +10,7 @@ from interlock.arrays import Array
 from interlock.config.reading import blame, choose
 from interlock.config.robot import JointSettings, Mount, RobotFile
 from interlock.errors import InputError
+from interlock.robot.base import Base
 from interlock.robot.description import Body, Joint, as_rows
 from interlock.robot.model import Gripper, JointKind, Tracking
 
@@ -30,6 +31,7 @@ class Assembly:
     permitted: list[tuple[str, str]] = field(default_factory=list)
     """Pairs that the robot file lets touch."""
     tracking: Tracking | None = None
+    base: Base | None = None
 
     @property
     def joints(self) -> dict[str, Joint]:
@@ -76,6 +78,8 @@ class Assembly:
             self.permitted.append(pair)
         if file.tracking:
             self.tracking = Tracking(**file.tracking.model_dump())
+        if file.base:
+            self.base = file.base.build()
 
     def _mount(self, mount: Mount, other: "Assembly") -> None:
         prefix = mount.prefix
@@ -93,6 +97,8 @@ class Assembly:
                 self.add(Body(prefix + body.name, parent, origin, joint), other.pieces[body.name])
             except InputError as error:
                 raise InputError(f"{error}; give this mount a `prefix`") from None
+        if other.base:
+            raise InputError("a mobile base cannot be mounted; give `base` in this file")
         self.settings |= {prefix + name: value for name, value in other.settings.items()}
         self.excluded += [(prefix + a, prefix + b) for a, b in other.excluded]
         self.permitted += [(prefix + a, prefix + b) for a, b in other.permitted]

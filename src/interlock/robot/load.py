@@ -1,8 +1,11 @@
 """Loads a robot from a shipped name, a robot file or a bare description."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from interlock.config.reading import blame, choose, read_yaml, validate
 from interlock.config.robot import RobotFile
@@ -22,20 +25,27 @@ MAX_DESCRIPTION_BYTES = 16_000_000
 MAX_MOUNT_DEPTH = 4
 
 
-def load_robot(name_or_path: str | Path) -> Robot:
-    """Load a shipped robot, or the path of a robot file, URDF, xacro or MJCF."""
+def load_robot(name_or_path: str | Path, xacro_args: Mapping[str, str] | None = None) -> Robot:
+    """Load a shipped robot, or the path of a robot file, URDF, xacro or MJCF.
+
+    `xacro_args` are for a bare xacro. A robot file gives its own.
+    """
     path = find(name_or_path, "robots")
-    assembly = _assemble(path, depth=0)
+    assembly = _assemble(path, 0, xacro_args)
+    if assembly.base and not assembly.bodies:
+        none = np.empty(0)
+        return Robot(assembly.name, (), (), (), none, none, none, none, none, base=assembly.base)
     homed = [name for name, joint in assembly.settings.items() if joint.home is not None]
     with blame(path):
-        return with_pairs(build(assembly), assembly.permitted, assembly.excluded, homed)
+        robot = with_pairs(build(assembly), assembly.permitted, assembly.excluded, homed)
+    return replace(robot, base=assembly.base)
 
 
-def _assemble(path: Path, depth: int) -> Assembly:
+def _assemble(path: Path, depth: int, xacro_args: Mapping[str, str] | None = None) -> Assembly:
     if depth > MAX_MOUNT_DEPTH:
         raise InputError(f"mounts are nested more than {MAX_MOUNT_DEPTH} deep")
     if path.suffix.lower() not in (".yaml", ".yml"):
-        return _described(path, RobotFile(description=str(path)))
+        return _described(path, RobotFile(description=str(path), xacro_args=dict(xacro_args or {})))
     file = validate(RobotFile, read_yaml(path), path)
     finder = Finder(path.parent, file.package_folders)
     with blame(path):

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from interlock.arrays import Array
+from interlock.robot.base import Base
 
 if TYPE_CHECKING:
     from interlock.robot.skeleton import Skeleton
@@ -96,6 +97,8 @@ class Robot:
     tracking: Tracking = field(default_factory=Tracking)
     description: Path | None = None
     """The URDF, xacro or MJCF that the robot came from, mounts and tools apart."""
+    base: Base | None = None
+    """What carries it about, if anything does. A bare base has no joints."""
 
     @cached_property
     def skeleton(self) -> "Skeleton":

@@ -19,7 +19,8 @@ def expand(path: Path, arguments: Mapping[str, str], finder: Finder) -> bytes:
             document = xacro.process_file(str(path), mappings=dict(arguments))
         except Exception as error:  # An expression can raise anything.
             problem = " ".join(str(error).split())[:300]
-            hint = "; give it under `xacro_args:` in a robot file" * ("substitution arg" in problem)
+            hint = "; give it under `xacro_args:` in a robot file, or to `init` as NAME:=VALUE"
+            hint *= "substitution arg" in problem
             raise InputError(f"xacro: {problem}{hint}") from None
     return bytes(document.toxml(encoding="utf-8"))
 

@@ -13,20 +13,38 @@ from interlock.records import (
     Cloud,
     DepthFrame,
     JointState,
+    Odometry,
     Payload,
     Piece,
     Record,
     Role,
+    SensorAge,
     Tree,
     WorldRequest,
     WorldUpdate,
 )
 from interlock.robot.transforms import apply
+from interlock.world.anchor import Anchor
 from interlock.world.replica import stale
 from interlock.world.sources import Reading, sources_of
 
 HEARTBEAT = 0.1
 """Seconds between updates while no frame comes."""
+
+
+class IdleBridge(Node):
+    """A robot with no arm has no world to keep. Its scans go from the HAL to the kernel."""
+
+    role = Role.BRIDGE
+
+    def health(self, now: float) -> tuple[bool, str]:
+        return True, "idle: the robot has no arm"
+
+    def _receive(self, record: Record, now: float) -> Iterable[Record]:
+        return ()
+
+    def _advance(self, now: float) -> Iterable[Record]:
+        return ()
 
 
 class Bridge(Node):
@@ -37,7 +55,8 @@ class Bridge(Node):
         robot = scene.load_robot()
         self.world = declared_world(scene, robot)
         self.number = 0
-        self._start_clearance = scene.start_clearance
+        self._scene = scene
+        self._anchor = Anchor(scene.plant.odometry_topic) if robot.base else None
         self._joints = JointHistory(robot, scene.plant.joint_states_topic, scene.max_depth_age + 2)
         self._sources = sources_of(scene, self.world, self._joints)
         self._payload = ("", 0)
@@ -46,7 +65,7 @@ class Bridge(Node):
     def health(self, now: float) -> tuple[bool, str]:
         if not self.number:
             return False, self._joints.problem
-        problem = stale(tuple(source.age for source in self._sources.values()), now)
+        problem = stale(self._ages(), now)
         return not problem, problem or f"world {self.number}"
 
     def _receive(self, record: Record, now: float) -> Iterable[Record]:
@@ -54,8 +73,11 @@ class Bridge(Node):
             case JointState():
                 self._joints.add(record, now)
                 return self._integrate(now) if self.number else self._start(now)
+            case Odometry() if self._anchor and self._anchor.has_left(record, now):
+                return self._start_again(now)
             case DepthFrame() | Cloud() | Tree():
-                return self._offer(record, now)
+                if not self._anchor or self._anchor.covers(record.stamp):
+                    return self._offer(record, now)
             case Payload() if self.number:
                 self._carry(record)
                 return [self._update(now)]
@@ -72,6 +94,8 @@ class Bridge(Node):
     def _clock_broke(self, cause: Cause, now: float) -> Iterable[Record]:
         if cause is Cause.CLOCK_JUMP:
             self._joints.clear()
+            if self._anchor:
+                self._anchor.forget_times()
             for source in self._sources.values():
                 source.forget()
         return ()
@@ -80,8 +104,21 @@ class Bridge(Node):
         """The start clearance comes first, so that every measurement overrides it."""
         if self._joints.stamp == -math.inf:
             return []
-        self.world.declare_clear_around(self._joints.positions, self._start_clearance)
+        self.world.declare_clear_around(self._joints.positions, self._scene.start_clearance)
         return [self._update(now, snapshot=True), *self._integrate(now)]
+
+    def _start_again(self, now: float) -> list[Record]:
+        """The world rides with the base, so all that was measured is wrong once that has moved."""
+        carried = self.world.payloads
+        self.world = declared_world(self._scene, self.world.robot)
+        for part in carried:
+            self.world.attach(part.name, part.link, part.vertices)
+        self._sources = sources_of(self._scene, self.world, self._joints)
+        return self._start(now)
+
+    def _ages(self) -> tuple[SensorAge, ...]:
+        ages = tuple(source.age for source in self._sources.values())
+        return (self._anchor.age, *ages) if self._anchor else ages
 
     def _offer(self, reading: Reading, now: float) -> list[Record]:
         source = self._sources.get(reading.sensor)
@@ -104,10 +141,10 @@ class Bridge(Node):
             self.world.detach(name)
         for piece in payload.pieces:
             self.world.attach(piece.name, piece.link, piece.vertices)
-        for piece in payload.erase:
-            self.world.erase(piece.vertices)
         for piece in payload.occupy:
             self.world.occupy(piece.vertices)
+        for piece in payload.erase:
+            self.world.erase(piece.vertices)
 
     def _placed(self) -> tuple[Piece, ...]:
         """A new kernel knows of no payload, so it gets the old one as an object to grasp again."""
@@ -121,6 +158,5 @@ class Bridge(Node):
         self.number += 1
         self._told_at = now
         data = self.world.changes()
-        ages = tuple(source.age for source in self._sources.values())
         data = self.world.snapshot() if snapshot else data
-        return WorldUpdate(self.number, snapshot, data, ages, self._payload[1])
+        return WorldUpdate(self.number, snapshot, data, self._ages(), self._payload[1])

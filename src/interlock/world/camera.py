@@ -10,6 +10,8 @@ from interlock.errors import InputError
 
 MAX_SIDE = 4096
 """Pixels along each side of a depth image."""
+FARTHEST = 65.0
+"""Metres. A camera writes 65535 mm for no reading, and converters pass that on as a distance."""
 _LIMITS = {"noise": 0.05, "position_error": 0.25, "angle_error": 0.25}
 _UNITS = {"noise": "metres at 1 m", "position_error": "metres", "angle_error": "radians"}
 
@@ -71,4 +73,6 @@ def depth_image(depth: ArrayLike) -> NDArray[np.uint16] | NDArray[np.float32]:
             f"the nearest depth is about {readings.min():.0f} m: this looks like millimetres, but "
             "floating-point depth must be in metres"
         )
+    if (beyond := image >= FARTHEST).any():
+        image = np.where(beyond, 0, image)
     return np.ascontiguousarray(image, dtype=np.float32)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from interlock.arrays import Array, rigid
 from interlock.errors import InputError
-from interlock.world.camera import Camera
+from interlock.world.camera import FARTHEST, Camera
 from interlock.world.world import World
 
 MAX_POINTS = 4_000_000
@@ -84,6 +84,12 @@ def integrate_points(
         world.integrate(depth, camera, turned, q, stamp=stamp, blur=blur)
 
 
+def as_image(points: ArrayLike) -> Image | None:
+    """The depth image that a cloud in a camera's optical frame was made from, if one was."""
+    readings = _readings(points)
+    return _original_image(readings, Camera(1.0, 1.0, 0.0, 0.0)) if readings.size else None
+
+
 def _readings(points: ArrayLike) -> NDArray[np.float32]:
     """(3, n), without the points that stand for no reading."""
     try:
@@ -95,7 +101,10 @@ def _readings(points: ArrayLike) -> NDArray[np.float32]:
         raise InputError(f"points must be {wanted}, not {array.shape}")
     columns = np.ascontiguousarray(array.reshape(-1, 3).T)
     farthest = np.abs(columns).max(axis=0)
-    return np.compress(np.isfinite(farthest) & (farthest > NEAREST), columns, axis=1)
+    read = np.isfinite(farthest) & (farthest > NEAREST)
+    # With nothing nearer, the cloud is probably in millimetres, and is refused for that.
+    near = read & (farthest < FARTHEST)
+    return np.compress(near if near.any() else read, columns, axis=1)
 
 
 def _images(points: NDArray[np.float32], model: Camera) -> Iterator[tuple[Array, Image]]:

@@ -30,6 +30,12 @@ class Arm(StrEnum):
     GATE_OFF = "gate_off"
     CONVENTIONAL = "conventional"
     INTERLOCK = "interlock"
+    ROUGH = "rough"
+    """Interlock on the rough rig, after a survey. It needs outside data, so it runs on request."""
+
+    @property
+    def ours(self) -> bool:
+        return self in (Arm.INTERLOCK, Arm.ROUGH)
 
 
 def _file_name(name: str) -> str:
@@ -87,6 +93,7 @@ class Targets(Section):
     kept: Fraction = 0.95
     """Of the runs that finish without unpermitted contact with the gate off."""
     kept_in_each: Fraction = 0.9
+    kept_rough: Fraction = 0.8
     slower: NonNegative = 0.25
     conventional: Fraction = 0.5
     """If the conventional gate keeps more than this, the scenes are too easy to show anything."""
@@ -114,6 +121,7 @@ class Battery(Section):
 
     @property
     def arms(self) -> tuple[Arm, ...]:
+        """Those that can be asked for."""
         return tuple(Arm) if self.kind is Kind.TASKS else (Arm.GATE_OFF, Arm.INTERLOCK)
 
 

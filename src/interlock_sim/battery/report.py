@@ -47,6 +47,9 @@ class Report:
                 [f.ceiling, f.conventional, f.kept, _slower(f), _millimetres(f.clearance)]
                 for _, f in rows
             ]
+            if self.overall.rough.of:
+                heading.append("rough rig kept")
+                cells = [[*row, f.rough] for row, (_, f) in zip(cells, rows, strict=True)]
         else:
             heading = ["gate off, contact", "Interlock prevented", "brake began (median, worst)"]
             cells = [[f.hazardous, f.prevented, _delays(f)] for _, f in rows]

@@ -49,6 +49,7 @@ class Figures:
     kept: Rate
     """Of those, the seeds on which Interlock did too."""
     conventional: Rate
+    rough: Rate
     hazardous: Rate
     """Gate-off runs that made unpermitted contact."""
     prevented: Rate
@@ -93,12 +94,13 @@ def figures(trials: Sequence[Trial], kind: Kind) -> Figures:
         low, high = np.quantile(sums[:, 1] / sums[:, 0] - 1, [0.025, 0.975]).tolist()
         interval = low, high
     gaps = [one.least_clearance for one in free.values() if one.clean and one.least_clearance]
-    every = [one for one in trials if one.arm is Arm.INTERLOCK]
+    every = [one for one in trials if one.arm.ours]
     delays = [one.brake_delay for one in every if one.brake_delay is not None]
     return Figures(
         ceiling=Rate.from_flags(one.clean for one in free.values()),
         kept=Rate.from_flags(on.clean for off, on in ours if off.clean),
         conventional=Rate.from_flags(on.clean for off, on in pairs(Arm.CONVENTIONAL) if off.clean),
+        rough=Rate.from_flags(on.clean for off, on in pairs(Arm.ROUGH) if off.clean),
         hazardous=Rate.from_flags(one.unpermitted_contacts for one in free.values()),
         prevented=Rate.from_flags(
             not on.unpermitted_contacts for off, on in ours if off.unpermitted_contacts
@@ -137,6 +139,8 @@ def verdict(
     if kind is Kind.TASKS:
         if overall.kept.value is not None and overall.kept.value < targets.kept:
             failures.append(f"kept {overall.kept.value:.1%}, below {targets.kept:.0%}")
+        if (rough := overall.rough.value) is not None and rough < targets.kept_rough:
+            failures.append(f"the rough rig kept {rough:.1%}, below {targets.kept_rough:.0%}")
         if (overall.slower or 0) > targets.slower:
             failures.append(f"{overall.slower:.1%} slower, above {targets.slower:.0%}")
         if (easy := overall.conventional.value or 0) > targets.conventional:

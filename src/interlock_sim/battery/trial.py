@@ -1,6 +1,6 @@
 """One run of a battery, reduced to what the report needs."""
 
-import time
+import os
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -75,7 +75,7 @@ class Trial:
 
     def lost(self, kind: Kind) -> bool:
         """Whether this is a run of Interlock that counts against it."""
-        return self.arm is Arm.INTERLOCK and (
+        return self.arm.ours and (
             self.unsafe or (kind is Kind.TASKS and not self.clean)
         )
 
@@ -85,14 +85,14 @@ def failed(order: Order, why: str, contacts: int = 0) -> Trial:
 
 
 def run_trial(order: Order, folder: Path) -> Trial:
-    began = time.process_time()
+    began = _cpu_seconds()
     scene = order.case.load()
     try:
         result = run_scene(scene, order.seed, folder, _rig(order), gif=False)
         trial = _reduce(order, scene, result)
     except Exception as error:  # One broken run must not end the other hundreds.
         trial = failed(order, f"{type(error).__name__}: {error}", contacts_in(folder, scene) or 0)
-    return replace(trial, cpu_seconds=time.process_time() - began)
+    return replace(trial, cpu_seconds=_cpu_seconds() - began)
 
 
 def contacts_in(folder: Path, scene: Scene) -> int | None:
@@ -129,6 +129,11 @@ def brake_delay(truth: Truth, scene: Scene) -> float | None:
     return float(times[start] + 0.05 - cause)
 
 
+def _cpu_seconds() -> float:
+    """Of this process, and of a graph's once they have ended."""
+    return sum(os.times()[:4])
+
+
 def _first_change(truth: Truth, values: np.ndarray) -> float:
     changed = np.flatnonzero(np.abs(values - values[0]).max(axis=1) > 1e-4)
     return float(truth.times[changed[0]]) if len(changed) else np.inf
@@ -141,6 +146,10 @@ def _rig(order: Order) -> rigs.Rig:
         from interlock_sim.battery.conventional import conventional
 
         return conventional
+    if order.arm is Arm.ROUGH:
+        from interlock_sim.battery.rough import rough
+
+        return rough
     if order.graph:
         from interlock_sim.nodes.rig import graph
 
@@ -162,7 +171,7 @@ def _reduce(order: Order, scene: Scene, result: RunResult) -> Trial:
         outcome = Outcome.UNPERMITTED_MOTION if broke else Outcome.ERROR
     else:
         outcome = Outcome.COMPLETED if result.task.result == Result.PASS else Outcome.NOT_COMPLETED
-    ours = order.arm is Arm.INTERLOCK and outcome is not Outcome.ERROR
+    ours = order.arm.ours and outcome is not Outcome.ERROR
     return Trial(
         order.case.name,
         order.seed,

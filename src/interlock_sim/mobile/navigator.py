@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from interlock.arrays import Array
-from interlock.authority.navigation import FOLLOW, NAVIGATE, PLANNERS
+from interlock.authority.navigation import FOLLOW, NAVIGATE, PLANNERS, SMOOTHER
 from interlock.planar import apart
 from interlock.records import (
     STILL,
@@ -90,6 +90,8 @@ class StandInNavigator:
     def handle(self, dispatch: Dispatch, now: float) -> None:
         if dispatch.goal:
             self._arriving.append((now + ACCEPTING, dispatch.id, dispatch.goal))
+        elif dispatch.action == SMOOTHER:
+            self.flush()
         else:
             self.cancel(dispatch.id, now)
 
@@ -124,6 +126,10 @@ class StandInNavigator:
                 self._finish(Stage.CANCELED, now)
         elif self._child and name == self._child.id:
             self._child.ends_at = now
+
+    def flush(self) -> None:
+        """A zero has come on the smoother's input."""
+        self._target = STILL
 
     def advance(self, now: float) -> Twist | None:
         """Run everything that is due, and give the smoother's command if there is one."""

@@ -5,6 +5,7 @@ import random
 import numpy as np
 
 from interlock.client import Arm
+from interlock.config.values import Pose
 from interlock.records import Cause, Goal, Outcome, Role
 from interlock.result import Result
 from interlock.robot.transforms import apply
@@ -63,9 +64,10 @@ def drive_then_pick(bench: Bench) -> Script:
     truth = yield
     expect(truth.miss(DOCK) < NEAR, "the base did not reach the table")
     expect(truth.is_still(admitted - 0.9), "the arm was admitted before the base had settled")
-    reached = Truth.load(truth.folder)
+    reached, (x, y, yaw) = Truth.load(truth.folder), truth.poses[-1].tolist()
+    parked = scene.model_copy(update={"base": Pose(position=(x, y, 0.0), rpy=(0.0, 0.0, yaw))})
     for found in (
-        score.execution(reached, judge(reached, scene)),
+        score.execution(reached, judge(reached, parked)),
         score.task(reached, config, episode),
     ):
         expect(found.result is Result.PASS, found.summary)

@@ -52,6 +52,7 @@ class NavigatorNode(Node):
         self._pacer = Pacer(self, "navigator", 0.03)
         kind = geometry.TwistStamped if self._stamped else geometry.Twist
         self._commands = self.create_publisher(kind, loaded.navigator.command_topic, 10)
+        self.create_subscription(kind, nav2.SMOOTHER_INPUT, lambda _: self._core.flush(), 1)
         self._plans = self.create_publisher(nav.Path, nav2.PLAN, 1)
         self._map = self.create_publisher(nav.OccupancyGrid, nav2.MAP, base.LATCHED)
         self._map.publish(nav.OccupancyGrid())

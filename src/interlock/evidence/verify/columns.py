@@ -54,6 +54,8 @@ class Words:
 def columns(batch: Batch, channel: Channel, wanted: Collection[str], words: Words) -> Columns:
     """The `wanted` fields, as in `certificate.seq`. A sequence gives its length.
 
+    A number in an optional record, as in `twist[].x`, is 0 where that record is absent.
+
     Raises ValueError or LookupError if the messages do not fit their definition.
     """
     walk = _Walk(batch, parse(channel.definition), set(wanted), words)
@@ -107,9 +109,15 @@ class _Walk:
         if kind in _NUMBERS:
             size = _NUMBERS[kind].itemsize
             return np.where(counts > 0, ((at + size - 1) & -size) + size * counts, at)
+        inner = [name for name in self.wanted if name.startswith(f"{path}[]")]
         for index in range(int(counts.max(initial=0)) if self.wanted else 0):
             rows = counts > index
             at[rows] = self._value(kind, f"{path}[]", origin[rows], at[rows])
+        for name in inner:
+            whole = np.zeros(len(counts))
+            whole[counts > 0] = self.found.get(name, 0.0)
+            self.found[name] = whole
+            self.wanted.discard(name)
         return at
 
     def _counts(self, origin: Offsets, at: Offsets) -> tuple[Offsets, Offsets]:

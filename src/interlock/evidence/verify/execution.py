@@ -12,15 +12,16 @@ from interlock.result import Result
 
 Mask = NDArray[np.bool_]
 
-_CERTIFIED = ("boot", "seq", "digest", "clear_to", "until", "generation", "gate_boot")
-_HELD = ("boot", "motion", "permit", "accepted", "submitted", "fault")
+_TWIST = ("twist[].x", "twist[].y", "twist[].yaw")
+_CERTIFIED = ("boot", "seq", "digest", "clear_to", "until", "generation", "gate_boot", *_TWIST)
+_HELD = ("boot", "motion", "permit", "accepted", "submitted", "fault", *_TWIST)
 FIELDS = {
-    "Certificate": (*_CERTIFIED, "motion"),
+    "Certificate": (*_CERTIFIED, "motion", "twist"),
     "Permit": (
         *("boot", "seq", "stamp", "generation", "deadline", "hal_boot"),
         *(f"certificate.{name}" for name in _CERTIFIED),
     ),
-    "HalStatus": (*_HELD, "seq", "stamp", "cursor", "rate"),
+    "HalStatus": (*_HELD, "seq", "stamp", "cursor", "rate", "gate_boot", "generation"),
 }
 _BLIND = (b"no_feedback", b"frozen_feedback")
 _ROUNDING = 1e-6
@@ -60,7 +61,9 @@ class Execution:
         self._report(
             Check.MOTION,
             lack,
-            ~np.isin(ran, certificates["digest"][certificates["motion"] > 0]),
+            ~np.isin(
+                ran, certificates["digest"][certificates["motion"] + certificates["twist"] > 0]
+            ),
             lambda row: f"motion {self._name(ran[row])} ran, but its path is not in the record",
         )
         if not self.motions:
@@ -117,9 +120,23 @@ class Execution:
         off_path = status["fault"] == self._words.number(b"off_path")
         report(Result.FAIL, off_path, "reported that the arm had left its path", Check.FAULT)
         blind = np.isin(status["fault"], [self._words.number(cause) for cause in _BLIND])
-        report(Result.UNKNOWN, blind, "lost its feedback, and so sight of the arm", Check.FAULT)
+        report(Result.UNKNOWN, blind, "lost its feedback, and so sight of the robot", Check.FAULT)
+        driven = np.any([status[name] != 0 for name in _TWIST], axis=0)
+        report(Result.FAIL, driven & ~holding, "drove the base without a permit")
         if not known.any():
             return
+        # A base runs on no tail: each velocity is its permit's, and ends with it.
+        same = [status[name] == permits[f"certificate.{name}"][index] for name in _TWIST]
+        same += [status["generation"] == permits["generation"][index]]
+        same += [status["gate_boot"] == permits["boot"][index]]
+        driven &= known
+        report(
+            Result.FAIL,
+            driven & ~np.all(same, axis=0),
+            "drove the base otherwise than permit {permit} allowed",
+        )
+        overdue = driven & (status["stamp"] > permits["deadline"][index] + _SKEW)
+        report(Result.FAIL, overdue, "drove the base after the deadline of permit {permit}")
         # A permit may withdraw room too late to stop in. The room given before still counts.
         room = _running_maximum(permits["certificate.clear_to"], permits["certificate.digest"])
         reach = np.max([status[name] for name in ("cursor", "submitted", "accepted")], axis=0)

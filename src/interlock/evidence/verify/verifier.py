@@ -73,7 +73,13 @@ class Verifier:
         self._span = min(self._span[0], times.min()), max(self._span[1], times.max())
         names = {name for name, _, _ in parse(channel.definition)[""]}
         if {"boot", "seq"} <= names:
-            table = columns(batch, channel, {"boot", "seq", *FIELDS.get(kind, ())}, self._words)
+            wanted = {"boot", "seq", *FIELDS.get(kind, ())}
+            # Runs from before mobile bases have no velocities.
+            absent = (
+                set() if " twist\n" in channel.definition else {n for n in wanted if "twist" in n}
+            )
+            table = columns(batch, channel, wanted - absent, self._words)
+            table |= dict.fromkeys(absent, np.zeros(len(times)))
             self._find_gaps(kind, table | {"time": times})
             if kind in FIELDS:
                 self._execution.add(kind, table)

@@ -1,0 +1,4 @@
+float64 stamp
+interlock_msgs/Twist twist
+string owner
+int64 generation

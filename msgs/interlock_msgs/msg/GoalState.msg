@@ -1,0 +1,4 @@
+string action
+string id
+float64 accepted_at
+string stage

@@ -1,0 +1,9 @@
+float64 stamp
+string instance
+float64 answered_at
+bool has_map
+bool has_controller
+interlock_msgs/GoalState[] goals
+float64 feedback_at
+float64 planned_at
+interlock_msgs/Goal[<=1] plan_end

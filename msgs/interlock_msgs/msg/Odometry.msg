@@ -1,0 +1,4 @@
+float64 stamp
+float64[] pose
+uint32[] pose_shape
+interlock_msgs/Twist twist

@@ -1,0 +1,10 @@
+string boot
+int64 seq
+float64 stamp
+uint8[] mac
+float64 captured
+float64[] hits
+uint32[] hits_shape
+float64[] unseen
+uint32[] unseen_shape
+string problem
