@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
+from support.cell import Cell, open_scene
+from support.reach import DT, corners, distance, fixture, line, moved, speeds, vertices, world_of
 
 from interlock import Kernel, Space, World, load_robot
 from interlock.client import Arm
 from interlock.kernel.judge import Judge
 from interlock.motion.motion import Motion
 from interlock.records import Cause, GateStatus, Phase, Progress, Stop
-from support.cell import Cell, open_scene
-from support.reach import DT, corners, distance, fixture, line, moved, speeds, vertices, world_of
 
 ROBOT = load_robot("panda")
 HOME = ROBOT.home
@@ -128,7 +128,7 @@ def test_an_arm_that_folds_into_itself_stops_and_can_unfold():
         assert arm.wait().progress is Progress.DONE
 
 
-@pytest.mark.parametrize("gap", [0.0005, -0.003])
+@pytest.mark.parametrize("gap", [0.0011, 0.0005, -0.001, -0.003])
 def test_inside_the_margin_retreat_passes_and_approach_does_not(gap):
     cell = Cell(open_scene(hold_limit=0.2))
     world_of(cell).occupy(corners(*wall(gap)))
@@ -139,7 +139,8 @@ def test_inside_the_margin_retreat_passes_and_approach_does_not(gap):
 
 
 def test_many_small_chunks_in_a_flickering_world_cannot_creep_inwards():
-    cell, world = (cell := Cell(open_scene(hold_limit=0.1))), world_of(cell)
+    cell = Cell(open_scene(hold_limit=0.1))
+    world = world_of(cell)
     with Arm(cell, cell.scene) as arm:
         for attempt in range(60):
             world.erase(corners(*wall(-0.01)))

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from scipy.spatial import Delaunay
+from support.cell import Cell, open_scene
+from support.reach import DT, corners, distance, fixture, line, moved, speeds, vertices, world_of
 
 from interlock import Space, load_robot
 from interlock.client import Arm
 from interlock.records import Cause, GateStatus, Payload, Phase, Progress, Stop, Touch
-from support.cell import Cell, open_scene
-from support.reach import DT, corners, distance, fixture, line, moved, speeds, vertices, world_of
 
 ROBOT = load_robot("panda")
 TOP = 0.3

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import CubicHermiteSpline
 from scipy.spatial import KDTree
+from support.cell import Cell, open_scene
 
 from interlock import InputError, load_robot
 from interlock.client import Arm
@@ -14,7 +15,6 @@ from interlock.motion.rows import MAX_ROWS, read_rows
 from interlock.motion.shaper import Shaper
 from interlock.motion.spline import Spline
 from interlock.records import Progress, Stop
-from support.cell import Cell, open_scene
 
 DT = 1 / 30
 ROBOT = load_robot("panda")

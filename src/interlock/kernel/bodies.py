@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial import ConvexHull
 
 from interlock.arrays import Array
-from interlock.kernel.permission import Permission
+from interlock.kernel.permission import CRAWL, Permission
 from interlock.motion.limits import gripper_joints
 from interlock.robot.model import Part, Robot
 from interlock.robot.outline import Outline
@@ -38,6 +38,13 @@ class Body:
 
     def may_push(self, permission: Permission) -> bool:
         return self.kind in (Kind.FINGER, Kind.HAND) and len(permission.movable) > 0
+
+    def may_meet(self, permission: Permission) -> bool:
+        return self.may_touch(permission) or self.may_push(permission)
+
+    def crawl(self, permission: Permission) -> float:
+        """The most m/s at which it may move inside its margin."""
+        return min(permission.pace, CRAWL) if self.may_meet(permission) else CRAWL
 
 
 class Bodies:

@@ -169,12 +169,12 @@ class Judge:
             begin = int(found.row)
             if row == 0 and not found.at_once:
                 self._toucher.leave(body.name)
-            end = _slow_until(speeds, permission.speed, begin, last)
-            if end > begin and (body.may_touch(permission) or body.may_push(permission)):
+            end = _slow_until(speeds, permission.pace, begin, last)
+            if end > begin and body.may_meet(permission):
                 leaving = probe.run(end, begin)
                 contacts.append(Contact(body, begin, int(np.ceil(leaving.row)) if leaving else end))
                 found = self._contact(body, probe, begin, end, permission)
-            crawl = _slow_until(speeds, CRAWL, 0, last)
+            crawl = _slow_until(speeds, body.crawl(permission), 0, last)
             if found and crawl and row == 0 and _starts_inside(found):
                 # A grasp or a release makes shapes that overlap by a second margin.
                 deepest = standoff(self.kernel.world, found.place) + _SURPLUS
@@ -234,8 +234,7 @@ class Judge:
         body = self._bodies.named[verdict.part]
         links = slice(None) if verdict.reason is Reason.SELF_COLLISION else body.link
         speed = sweep.speeds[row : row + 2, links].max()
-        gentle = body.may_touch(permission) or body.may_push(permission)
-        crawl = min(permission.speed, CRAWL) if gentle else CRAWL
+        crawl = body.crawl(permission)
         slower = crawl if speed > crawl else 0.0
         if INCH < speed <= crawl and found.probe.margins[row].max() > 0:
             gain = self._robot.tracking.per_speed * (speed - INCH)

@@ -10,8 +10,8 @@ from interlock.kernel.kernel import Kernel
 from interlock.kernel.permission import CRAWL, Permission
 from interlock.motion.limits import SETTLING, running_sum
 
-SHARE = 0.88
-"""The share of a speed limit that is aimed for: a servo overshoots a little."""
+SHARE = 0.9
+"""The share of a speed limit that is aimed for, since the check samples the path elsewhere."""
 HEADROOM = 0.001
 """Metres of clearance left unused, so that the noise in the next world does not force a stop."""
 HORIZON = 1.2
@@ -45,8 +45,8 @@ def pace(
 
     slowest = np.full(len(bodies.links), SHARE * CRAWL)
     for body in bodies.named.values():
-        if body.may_touch(permission) or body.may_push(permission):
-            slowest[body.parts] = SHARE * permission.speed
+        if body.may_meet(permission):
+            slowest[body.parts] = SHARE * permission.pace
 
     def allowed(clearances: Array) -> Array:
         room = np.maximum(np.minimum(clearances[:-1], clearances[1:]) - fixed, 0)

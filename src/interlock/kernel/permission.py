@@ -37,6 +37,11 @@ class Permission:
         touch = np.array([(scene.touch.lower, scene.touch.upper)])
         return cls(touch, movable, scene.touch.speed, scene.touch.depth)
 
+    @property
+    def pace(self) -> float:
+        """The most m/s that may be commanded in contact. A servo overshoots a little."""
+        return 0.85 * self.speed
+
     def narrowed(self, wish: Touch | None) -> Self:
         """All that both this and a client's wish permit."""
         if wish is None:

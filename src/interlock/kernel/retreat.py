@@ -66,13 +66,18 @@ class Retreat:
         )
         if began is None or here <= began:
             self._anchors[name], began = probe.rows[0], here
-        if here <= began + SLACK:
-            return relieve(probe, began + SLACK).run(0, last)
+        found = relieve(probe, began + SLACK).run(0, last)
         travel = np.abs(probe.rows[: last + 1] - probe.rows[0]) @ self._levers
         stride = int((travel > _STRIDE).argmax()) or last
-        if relieve(probe, here - 2 * _GRAIN).run(stride, stride):
-            return probe.run(0, last)
-        return relieve(probe, here + SLACK).run(0, stride) or relieve(probe, here).run(stride, last)
+        if (
+            not found
+            or found.row >= stride
+            or relieve(probe, here - 2 * _GRAIN).run(stride, stride)
+        ):
+            return found
+        # With its slack used up, it may still go if it is plainly on its way out.
+        leaving = relieve(probe, here + SLACK / 2).run(0, stride)
+        return leaving or relieve(probe, here).run(stride, last)
 
 
 def _least(probe: Probe, most: float, relieve: Relief) -> float | None:
