@@ -21,7 +21,7 @@ SECTIONS = {
     "traffic": speed.traffic,
     "scale": speed.scale,
 }
-TUNING_SEEDS, REPORT_SEEDS = range(3), range(1000, 1012)
+TUNING_SEEDS, REPORT_SEEDS = range(3), range(2000, 2012)
 
 
 def seed_range(text: str) -> range:
@@ -51,7 +51,7 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--arms", nargs="+", choices=ARMS, help="default: all; if quick, panda")
     parser.add_argument("--quick", action="store_true", help="three cells, on the tuning seeds")
-    parser.add_argument("--seeds", type=seed_range, metavar="A:B", help="default: 1000:1012")
+    parser.add_argument("--seeds", type=seed_range, metavar="A:B", help="default: 2000:2012")
     parser.add_argument("--poses", type=int, default=25, help="in each band and cell (default: 25)")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()

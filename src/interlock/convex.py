@@ -50,7 +50,7 @@ def _fit(data: bytes) -> tuple[Array, Array, Array]:
     _, first, face = np.unique(
         hull.equations[:, :3].round(6) + 0.0, axis=0, return_index=True, return_inverse=True
     )
-    areas = np.bincount(face, np.linalg.norm(np.cross(b - a, c - a), axis=1))
+    areas = np.bincount(face, np.linalg.norm(np.cross(b - a, c - a), axis=1)).astype(float)
     normals = _best_first(hull.equations[first, :3], areas)
     frame = _snug_frame(corners, normals[:16])
     corners, normals = (corners - frame[:3, 3]) @ frame[:3, :3], normals @ frame[:3, :3]

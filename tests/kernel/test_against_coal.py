@@ -7,6 +7,8 @@ import pytest
 from support.linkages import JOINTS, Truth, linkage, lump, place, random_pose
 
 from interlock import Kernel, Outcome, World
+from interlock.convex import CUBE
+from interlock.robot.model import JointKind, Link, Part, Robot
 
 # How far the kernel may overstate an obstacle: rounding, or a cell's diagonal and a pointed tip.
 SLACK = {"self": 2e-4, "fixture": 2e-4, "cells": 4e-3}
@@ -143,3 +145,23 @@ def test_moving_the_base_and_the_obstacles_together_changes_no_verdict():
     here, there = ([verdict.safe for verdict in kernel.check_paths(paths)] for kernel in kernels)
     assert here == pytest.approx(there, abs=0.01)
     assert len(set(here)) > 5
+
+
+@pytest.mark.parametrize("exact", [True, False], ids=["fixture", "cells"])
+@pytest.mark.parametrize(
+    "blade", [0.001 * CUBE + (0.3, 0, 0), CUBE * (0.301, 0.001, 0.001)], ids=["bead", "propeller"]
+)
+def test_a_speck_anywhere_on_a_turning_tips_circle_is_hit(blade, exact):
+    """The bead's path curves away from its tangents; the propeller's centre never moves."""
+    links = (Link("hub"), Link("blade", 0, kind=JointKind.REVOLUTE, index=0))
+    one = np.ones(1)
+    robot = Robot(
+        "fan", ("j",), links, (Part("blade", "blade", blade),), -9 * one, 9 * one, one, one, one
+    )
+    for angle in np.linspace(0.1, 2.9, 15):
+        world = World(robot)
+        world.declare_clear(*world.bounds)
+        speck = 0.3 * np.array([np.cos(angle), np.sin(angle), 0]) + 1e-4 * CUBE
+        world.declare_fixture("speck", speck) if exact else world.occupy(speck)
+        verdict = Kernel(robot, world).check_path([[0.0], [3.0]])
+        assert angle - 0.015 < 3 * verdict.safe < angle

@@ -133,7 +133,7 @@ def test_a_new_surface_blocks_at_once_and_hides_what_is_behind_it(bench):
     assert bench.clear(skin(BOX)).all()
 
 
-@pytest.mark.parametrize("nothing", [0.0, np.nan, np.inf, -np.inf, -1.0])
+@pytest.mark.parametrize("nothing", [0.0, np.nan, np.inf, -np.inf, -1.0, 65.535, 1e6])
 def test_pixels_with_no_reading_clear_nothing(bench, nothing):
     with_box, without = bench.frame([BOX]).depth, bench.frame([]).depth
     bench.world.integrate(with_box, EXACT, SIDE, bench.q)
@@ -231,6 +231,14 @@ def test_an_unseen_thread_near_the_robot_goes_unless_it_could_hide_a_rod(bench, 
     for _ in range(3):
         bench.world.integrate(np.zeros((4, 4), np.uint16), EXACT, SIDE, bench.q)
     assert (bench.clear(thread) != stays).all()
+
+
+@pytest.mark.parametrize("state", [Space.UNSEEN, Space.OCCUPIED])
+def test_the_robots_body_clears_unseen_space_but_wears_no_surface_away(bench, state):
+    inside = apply(bench.robot.pose(bench.q, "panda_hand"), np.array([[0.0, 0.06, 0.03]]))
+    bench.world.set_boxes(inside, 0.01, state)
+    bench.world.integrate(np.zeros((4, 4), np.uint16), EXACT, SIDE, bench.q)
+    assert bench.clear(inside) == (state == Space.UNSEEN)
 
 
 def test_one_wall_in_three_encodings(bench):

@@ -195,7 +195,8 @@ class Integrator {
   // An edge may lie anywhere short of the next ray, so each reading also claims its neighbours.
   // A corner may stand out between the rays, but by no more than the surface bulges there.
   static void thicken(const Image<u16>& in, const Camera& camera, Image<u16>& out) {
-    const u16 tip = u16(min(64 * 128 * camera.pixel_angle(), 127.f));  // half a pixel in 2^14
+    // Half of three quarters of a pixel's width, in 2^-14 of the depth.
+    const u16 tip = u16(min(0.375f * 16384 * camera.pixel_angle(), 127.f));
     for (int y = 0; y < in.height; ++y) {
       for (int x = 0; x < in.width; x += 2 * kLanes) {
         const u16* at = in.row(y) + x;

@@ -62,8 +62,10 @@ class Skeleton:
         return self.chain.poses(finite(q, "q", joints)[None])[0]  # type: ignore[no-any-return]
 
     def levers(self, parts: Iterable[Part]) -> Array:
-        levers = [self.chain.levers(self.body(part.link), self._radius(part)) for part in parts]
-        return np.max([np.zeros(len(self._robot.joint_names)), *levers], axis=0)  # type: ignore[no-any-return]
+        most = np.zeros(len(self._robot.joint_names))
+        for part in parts:
+            most = np.maximum(most, self.chain.levers(self.body(part.link), self._radius(part)))
+        return most
 
     def reach(self) -> tuple[Array, float]:
         """The centre and radius of a ball that holds every moving part, in any configuration."""
