@@ -316,3 +316,18 @@ def test_a_new_kernel_finds_the_old_payload_in_the_world():
     tip = rig.robot.pose(rig.q, "panda_hand") @ [0, 0, 0.39, 1]
     assert kernel.checker.replica.world.state([tip[:3]])[0] == Space.OCCUPIED
     assert not rig.nodes[Role.BRIDGE].world.payloads
+
+
+def test_a_restarted_bridge_does_not_take_the_start_clearance_again():
+    rig = Cell(open_scene(clear=[], start_clearance=0.1))
+    with Arm(rig, rig.scene) as arm:
+        arm.send(rig.sweep(1.0), dt=DT)
+        assert arm.wait().cause == Cause.UNSEEN
+        edge = rig.q[0]
+        rig.nodes[Role.BRIDGE] = Bridge(rig.scene, rig.key)
+        arm.sleep(1.0)
+        arm.send(rig.sweep(1.0), dt=DT)
+        assert arm.wait().cause == Cause.UNSEEN
+        assert rig.q[0] < edge + 0.005
+        arm.send(rig.sweep(-0.1), dt=DT)
+        assert arm.wait().progress == Progress.DONE

@@ -7,3 +7,4 @@ bool snapshot
 uint8[] data
 interlock_msgs/SensorAge[] sensors
 int64 payload
+string inherits

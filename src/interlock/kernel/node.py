@@ -17,7 +17,6 @@ from interlock.records import (
     Record,
     Role,
     Surroundings,
-    WorldRequest,
     WorldUpdate,
 )
 from interlock.world.replica import Replica
@@ -85,7 +84,7 @@ class KernelNode(Node):
             out.append(KernelInput("", b"", self._cells(now)))
         if not self.checker.replica.whole and abs(now - self._asked_at) >= ASK_AGAIN:
             self._asked_at = now
-            out.append(WorldRequest())
+            out.append(self.checker.replica.request())
         return out
 
     def _cells(self, now: float) -> bytes:

@@ -116,11 +116,17 @@ class WorldUpdate(Sealed):
     sensors: tuple[SensorAge, ...] = ()
     payload: int = 0
     """The `number` of the newest `Payload` that this world takes account of."""
+    inherits: str = ""
+    """The boot id of an earlier bridge, whose world this one has taken over."""
 
 
 @dataclass(frozen=True, eq=False)
 class WorldRequest(Sealed):
-    """Asks the bridge for a snapshot."""
+    """Asks the bridge for a snapshot. A restarted bridge is also handed the last one's world."""
+
+    source: str = ""
+    """The boot id of the bridge that `cells` came from."""
+    cells: bytes = b""
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,6 +60,7 @@ class Bridge(Node):
         self._joints = JointHistory(robot, scene.plant.joint_states_topic, scene.max_depth_age + 2)
         self._sources = sources_of(scene, self.world, self._joints)
         self._payload = ("", 0)
+        self._inherits = ""
         self._told_at = -math.inf
 
     def health(self, now: float) -> tuple[bool, str]:
@@ -82,6 +83,8 @@ class Bridge(Node):
                 self._carry(record)
                 return [self._update(now)]
             case WorldRequest() if self.number and self._joints.stamp > -math.inf:
+                if record.source not in ("", self.boot, self._inherits):
+                    self._inherit(record)
                 if record.boot != self._payload[0]:
                     self._carry(Payload(0, (), occupy=self._placed(), boot=record.boot))
                 return [self._update(now, snapshot=True)]
@@ -115,6 +118,14 @@ class Bridge(Node):
             self.world.attach(part.name, part.link, part.vertices)
         self._sources = sources_of(self._scene, self.world, self._joints)
         return self._start(now)
+
+    def _inherit(self, request: WorldRequest) -> None:
+        """What the last bridge measured replaces what this one assumed."""
+        self._inherits = request.source
+        if not self._anchor:  # A base may have moved meanwhile.
+            self.world.apply(request.cells)
+            for source in self._sources.values():
+                source.forget()
 
     def _ages(self) -> tuple[SensorAge, ...]:
         ages = tuple(source.age for source in self._sources.values())
@@ -159,4 +170,6 @@ class Bridge(Node):
         self._told_at = now
         data = self.world.changes()
         data = self.world.snapshot() if snapshot else data
-        return WorldUpdate(self.number, snapshot, data, self._ages(), self._payload[1])
+        return WorldUpdate(
+            self.number, snapshot, data, self._ages(), self._payload[1], self._inherits
+        )

@@ -4,7 +4,7 @@ import math
 
 from interlock.clock import is_fresh
 from interlock.errors import InputError
-from interlock.records import Cause, SensorAge, WorldUpdate
+from interlock.records import Cause, SensorAge, WorldRequest, WorldUpdate
 from interlock.world.world import World
 
 BRIDGE_AGE = 0.5
@@ -21,6 +21,8 @@ class Replica:
         """The number of the newest payload that the bridge has taken account of."""
         self._update: WorldUpdate | None = None
         self._lost = "no world has come from the bridge"
+        self._source = ""
+        self._orphaned = False
 
     @property
     def whole(self) -> bool:
@@ -33,14 +35,19 @@ class Replica:
         ends = [sensor.captured + sensor.max_age for sensor in update.sensors]
         return min([update.stamp + BRIDGE_AGE, *ends])
 
+    def request(self) -> WorldRequest:
+        return (
+            WorldRequest(self._source, self.world.snapshot()) if self._orphaned else WorldRequest()
+        )
+
     def apply(self, update: WorldUpdate) -> None:
         last = self._update
-        if last and last.boot != update.boot and update.stamp < last.stamp:
-            follows = False  # A dead bridge's last words, or a second bridge.
-        else:
-            follows = update.snapshot or bool(
-                last and (last.boot, last.number + 1) == (update.boot, update.number)
-            )
+        # A new bridge knows nothing, and takes the start clearance to be wherever the arm now is.
+        self._orphaned = self._source not in ("", update.boot, update.inherits)
+        follows = not self._orphaned and (
+            update.snapshot
+            or bool(last and (last.boot, last.number + 1) == (update.boot, update.number))
+        )
         if not follows:
             if last:
                 self._lost = f"the update after world {last.number} was lost"
@@ -52,6 +59,7 @@ class Replica:
             self._update, self._lost = None, str(error)
             return
         self._update, self.number, self.payload = update, update.number, update.payload
+        self._source = update.boot
 
     def doubt(self, now: float) -> tuple[Cause, str] | None:
         """Why nothing may be certified against this world now."""
