@@ -15,7 +15,7 @@ cameras:
     position_error: 0.001
     angle_error: 0.001
   - name: right
-    pose: {position: [0.55, 0.3, 2.15], look_at: [-0.25, 0.55, 1.88]}
+    pose: {position: [0.55, 0.6, 2.12], look_at: [-0.25, 0.47, 1.88]}
     position_error: 0.001
     angle_error: 0.001
   - name: wrist
