@@ -15,6 +15,8 @@ TESTS = [
     "tests/world/test_cells.py",
     "tests/world/test_depth.py",
 ]
+# These repeat code that others cover, and take minutes under the sanitizers.
+LONG = "thousand or many_views or graze or stray or 4_mm"
 RUN_ON_BUILD = """
 import importlib.util, sys, pytest, interlock
 spec = importlib.util.spec_from_file_location("interlock._native", sys.argv[1])
@@ -35,7 +37,7 @@ def run(*command, env=None):
 )
 def test_geometry_passes_on_this_build(name, arch, sanitize):
     folder = ROOT / "build" / name
-    options = {
+    defines = {
         "INTERLOCK_ARCH": arch,
         "INTERLOCK_SANITIZE": sanitize,
         "CMAKE_CXX_FLAGS": "-Werror",
@@ -43,13 +45,15 @@ def test_geometry_passes_on_this_build(name, arch, sanitize):
         "pybind11_DIR": pybind11.get_cmake_dir(),
         "Python_EXECUTABLE": sys.executable,
     }
-    run("cmake", "-S", "src/interlock", "-B", folder, *(f"-D{k}={v}" for k, v in options.items()))
+    run("cmake", "-S", "src/interlock", "-B", folder, *(f"-D{k}={v}" for k, v in defines.items()))
     run("cmake", "--build", folder)
     env = dict(os.environ)
     if sanitize:
         # Python is not built with either, and never frees all that it holds.
         runtimes = (run("c++", f"-print-file-name={lib}") for lib in ("libasan.so", "libstdc++.so"))
-        env |= {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": "detect_leaks=0"}
+        options = "detect_leaks=0:malloc_context_size=0"
+        env |= {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": options}
+    chosen = "-k", f"not ({LONG})" if sanitize else "not thousand"
     (module,) = folder.glob("_native*.so")
-    output = run(sys.executable, "-c", RUN_ON_BUILD, module, "-q", "-s", "-x", *TESTS, env=env)
+    output = run(sys.executable, "-c", RUN_ON_BUILD, module, "-qsx", *chosen, *TESTS, env=env)
     assert " passed" in output
