@@ -89,6 +89,8 @@ class Arm:
         self._unreachable: int | None = None
         """The row at which the last chunk was cut short."""
         self.joint_names = scene.load_robot().joint_names
+        if not self.joint_names:
+            raise InputError("this robot has no arm; use `interlock.drive`, or `MobileBase`")
         self._line = Line(transport, "client")
         self._after = after
         self._policy, self._priority, self._timeout = policy, priority, timeout

@@ -7,7 +7,7 @@ from itertools import pairwise
 from interlock.arrays import Array
 from interlock.clock import is_fresh
 from interlock.feedback import MAX_GAP
-from interlock.planar import apart
+from interlock.planar import apart, change
 from interlock.records import Odometry, Twist
 
 QUIET_FOR, QUIET_SAMPLES = 1.0, 10
@@ -65,9 +65,8 @@ class OdometryHistory:
             if before.stamp <= time:
                 if time > after.stamp or after.stamp - before.stamp > MAX_GAP:
                     return None
-                change = after.pose - before.pose
-                change[2] = math.remainder(change[2], math.tau)
-                return before.pose + change * (time - before.stamp) / (after.stamp - before.stamp)
+                share = (time - before.stamp) / (after.stamp - before.stamp)
+                return before.pose + share * change(before.pose, after.pose)
         return None
 
     def is_quiet(self, since: float) -> bool:

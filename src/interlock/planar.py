@@ -8,9 +8,14 @@ from interlock.arrays import Array
 
 
 def place(pose: Array, points: Array) -> Array:
-    """(n, 2) points of the pose's frame, in the frame that the pose is given in."""
-    cos, sin = math.cos(pose[2]), math.sin(pose[2])
-    return np.asarray(points @ np.array([[cos, sin], [-sin, cos]]) + pose[:2])
+    """Points of a pose's frame, in the frame that it is given in. Each may have its own pose."""
+    cos, sin, x, y = np.cos(pose[..., 2]), np.sin(pose[..., 2]), points[..., 0], points[..., 1]
+    return np.asarray(np.stack((cos * x - sin * y, sin * x + cos * y), axis=-1) + pose[..., :2])
+
+
+def change(before: Array, after: Array) -> Array:
+    """What to add to one pose to reach the other, turning the short way."""
+    return np.append(after[:2] - before[:2], math.remainder(after[2] - before[2], math.tau))
 
 
 def seen_from(poses: Array, points: Array) -> Array:

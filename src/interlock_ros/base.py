@@ -65,6 +65,7 @@ def scan(message: LaserScan, mount: Array) -> Scan:
         message.range_min,
         message.range_max,
         np.array(message.ranges, float),
+        message.time_increment * (len(message.ranges) - 1),
     )
 
 
@@ -72,13 +73,13 @@ class StaticFrames:
     """The transforms of `/tf_static`."""
 
     def __init__(self) -> None:
-        self._parents: dict[str, tuple[str, Array]] = {}
+        self.parents: dict[str, tuple[str, Array]] = {}
 
     def add(self, message: TFMessage) -> None:
         for one in message.transforms:
             t, q = one.transform.translation, one.transform.rotation
             pose = from_quaternion((t.x, t.y, t.z), (q.x, q.y, q.z, q.w))
-            self._parents[one.child_frame_id.lstrip("/")] = one.header.frame_id.lstrip("/"), pose
+            self.parents[one.child_frame_id.lstrip("/")] = one.header.frame_id.lstrip("/"), pose
 
     def pose(self, frame: str, within: str) -> Array:
         (root, pose), (other_root, other) = self._from_root(frame), self._from_root(within)
@@ -88,9 +89,9 @@ class StaticFrames:
 
     def _from_root(self, frame: str) -> tuple[str, Array]:
         frame, pose = frame.lstrip("/"), np.eye(4)
-        for _ in self._parents:
-            if frame in self._parents:
-                frame, step = self._parents[frame]
+        for _ in self.parents:
+            if frame in self.parents:
+                frame, step = self.parents[frame]
                 pose = step @ pose
         return frame, pose
 
@@ -115,7 +116,8 @@ class BaseDrivers:
             qos = QoSProfile(depth=200, reliability=qos_profile_sensor_data.reliability)
             node.create_subscription(nav.Odometry, topics.odometry_topic, self._odometry, qos)
         if Scan in inputs(role):
-            node.create_subscription(TFMessage, "/tf_static", self._frames.add, LATCHED)
+            for topic in {"/tf_static", node.resolve_topic_name("tf_static")}:
+                node.create_subscription(TFMessage, topic, self._frames.add, LATCHED)
             qos = qos_profile_sensor_data
             node.create_subscription(LaserScan, topics.scan_topic, self._scan, qos)
 

@@ -6,4 +6,9 @@ from interlock_sim.plant import MujocoPlant
 
 
 def transport(scene: Scene) -> Pipeline:
-    return Pipeline(scene, MujocoPlant(scene))
+    if not scene.load_robot().base:
+        return Pipeline(scene, MujocoPlant(scene))
+    from interlock_sim.mobile.bench import InProcess, make_plant
+    from interlock_sim.mobile.plant import Engine
+
+    return InProcess(scene, make_plant(scene, 0, None, Engine.MUJOCO), 0, None)

@@ -121,7 +121,7 @@ class BaseSettings(Section):
         else:
             from scipy.spatial import ConvexHull, QhullError
 
-            corners = np.array(self.footprint)
+            corners = np.array(self.footprint).reshape(-1, 2)
             try:
                 corners = corners[ConvexHull(corners).vertices]
             except (QhullError, ValueError):

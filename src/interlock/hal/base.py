@@ -1,6 +1,7 @@
 """The HAL's mobile base: velocities out, odometry and scans in."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,7 +35,8 @@ class BaseBackend:
         self._base, self._lease = base, scene.lease
         self._odometry = OdometryHistory(scene.plant.odometry_topic)
         self._laser = Laser(base, scene.lease + base.command_timeout)
-        self._scan: Scan | None = None  # It waits for odometry from after its capture.
+        self._scans: deque[tuple[float, Scan]] = deque(maxlen=32)
+        """With when each ended. They wait for odometry from after that."""
         self._twist = STILL
         self._until = self._driven_at = -math.inf
         self._expected_since = math.inf  # From when the odometry should have been changing.
@@ -48,12 +50,16 @@ class BaseBackend:
             if self._odometry.add(record, now) and before:
                 self._compare(before, record)
         elif isinstance(record, Scan) and is_fresh(record.stamp, now, math.inf):
-            self._scan = record
-        scan = self._scan
-        if not scan or scan.stamp > self._odometry.stamp:
+            # Some drivers stamp the last beam, and a scan cannot end after it has arrived.
+            lasted = max(0.0, min(now - record.stamp, record.duration))
+            self._scans.append((record.stamp + lasted, record))
+        scan = None
+        while self._scans and self._scans[0][0] <= self._odometry.stamp:
+            ended, scan = self._scans.popleft()
+        if not scan:
             return ()
-        self._scan, pose = None, self._odometry.pose_at(scan.stamp)
-        return () if pose is None else [self._laser.read(scan, pose)]
+        pose, end = self._odometry.pose_at(scan.stamp), self._odometry.pose_at(ended)
+        return () if pose is None or end is None else [self._laser.read(scan, pose, end)]
 
     def blindness(self, now: float) -> str:
         return "" if is_fresh(self._odometry.stamp, now, FRESH) else self._odometry.problem
@@ -95,7 +101,8 @@ class BaseBackend:
 
     def clock_broke(self, step: float) -> None:
         self._odometry.clear()
-        self._scan, self._driven_at, self._expected_since = None, -math.inf, math.inf
+        self._scans.clear()
+        self._driven_at, self._expected_since = -math.inf, math.inf
 
     def report(self, now: float) -> dict[str, Any]:
         fields: dict[str, Any] = {"odometry": self._odometry.newest}

@@ -3,9 +3,10 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from interlock.arrays import Array
-from interlock.planar import apart, place
+from interlock.planar import apart, change, place
 from interlock.records import Scan, Surroundings
 from interlock.robot.base import Base
 
@@ -15,6 +16,7 @@ USEFUL = 3.0
 _MOVED = 0.02
 """Metres, or radians, after which a live scan of anything cannot stay the same."""
 _UNSEEN_SPACING = math.radians(2.0)
+_Mask = NDArray[np.bool_]
 
 
 class Laser:
@@ -30,21 +32,24 @@ class Laser:
         self._last: tuple[bytes, Array] | None = None  # Ranges, and where they were first seen.
         self._noisy = False
 
-    def read(self, scan: Scan, pose: Array) -> Surroundings:
-        """`pose` is the base's when the scan was captured."""
+    def read(self, scan: Scan, pose: Array, end: Array | None = None) -> Surroundings:
+        """`pose` is the base's at the scan's first beam, and `end` at its last."""
         numbers = (scan.first, scan.step, scan.range_min, scan.range_max, *scan.origin)
         sound = math.isfinite(sum(numbers)) and scan.step and scan.range_min < scan.range_max
         if not (sound and 1 < len(scan.ranges) <= MAX_BEAMS):
             why = f"it needs finite angles and limits, and from 2 to {MAX_BEAMS:,} beams"
             return Surroundings(scan.stamp, problem=why)
-        hits, unseen = self._edge(scan)
-        if self._is_frozen(scan, pose, len(hits) > 0):
+        points, hits, unseen = self._edge(scan)
+        if self._is_frozen(scan, pose, bool(hits.any())):
             return Surroundings(
                 scan.stamp, problem="it is frozen: one scan repeats with new stamps"
             )
-        return Surroundings(scan.stamp, place(pose, hits), place(pose, unseen))
+        shares = np.minimum(np.arange(len(points)) / (len(scan.ranges) - 1), 1.0)[:, None]
+        points = place(pose if end is None else pose + shares * change(pose, end), points)
+        return Surroundings(scan.stamp, points[hits], points[unseen])
 
-    def _edge(self, scan: Scan) -> tuple[Array, Array]:
+    def _edge(self, scan: Scan) -> tuple[Array, _Mask, _Mask]:
+        """Where each beam ends, and which of those are obstacles and which unseen space."""
         base, ranges = self._base, scan.ranges
         angles = scan.first + scan.step * np.arange(len(ranges))
         # What lies outside the field of view is one more run of beams with no reading.
@@ -68,7 +73,7 @@ class Laser:
             points[wide] = scan.origin + rays[wide] * edge[wide, None]
             far = far & ~blind | wide
         near = np.hypot(*points.T) < self._useful
-        return points[near & ~blind & ~far], points[near & far]
+        return points, near & ~blind & ~far, near & far
 
     def _is_frozen(self, scan: Scan, pose: Array, shows_something: bool) -> bool:
         ranges, last = scan.ranges.tobytes(), self._last

@@ -46,6 +46,8 @@ class Scan(Record):
     range_min: float
     range_max: float
     ranges: Array
+    duration: float = 0.0
+    """Seconds from the first beam, at `stamp`, to the last."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -138,7 +138,7 @@ class InProcess(Pipeline):
 
     latency = 0.0
 
-    def __init__(self, scene: Scene, plant: BasePlant, seed: int, out: Path) -> None:
+    def __init__(self, scene: Scene, plant: BasePlant, seed: int, out: Path | None) -> None:
         self.rig, self.stand_in = plant, StandInNavigator(seed)
         super().__init__(scene, plant, out, annex=True, navigator=self.stand_in)
         self.transport: Transport = self
@@ -169,7 +169,7 @@ class InProcess(Pipeline):
 
 @contextmanager
 def in_process(scene: Scene, seed: int, out: Path, engine: Engine) -> Iterator[Host]:
-    with closing(_plant(scene, seed, out, engine)) as plant:
+    with closing(make_plant(scene, seed, out, engine)) as plant:
         host = InProcess(scene, plant, seed, out)
         try:
             yield host
@@ -178,7 +178,7 @@ def in_process(scene: Scene, seed: int, out: Path, engine: Engine) -> Iterator[H
             host.stand_in.save(out)
 
 
-def _plant(scene: Scene, seed: int, out: Path, engine: Engine) -> BasePlant:
+def make_plant(scene: Scene, seed: int, out: Path | None, engine: Engine) -> BasePlant:
     if not scene.load_robot().joint_names:
         return BasePlant(scene, seed, out, engine)
     from interlock_sim.mobile.manipulator import MobileManipulator

@@ -15,7 +15,7 @@ from interlock_sim.plant import MujocoPlant
 class MobileManipulator(BasePlant):
     """The arm's simulation is carried to the base's true pose. The arm does not rock the base."""
 
-    def __init__(self, scene: Scene, seed: int, out: Path, engine: Engine) -> None:
+    def __init__(self, scene: Scene, seed: int, out: Path | None, engine: Engine) -> None:
         super().__init__(scene, seed, out, engine)
         self.arm = MujocoPlant(scene, seed, out)
 

@@ -38,9 +38,11 @@ class Feed(StrEnum):
 
 
 class BasePlant:
-    """Implements `MobilePlant`. On closing, it writes its truth and its drive's log into `out`."""
+    """Implements `MobilePlant`. With `out`, closing writes its truth and its drive's log there."""
 
-    def __init__(self, scene: Scene, seed: int, out: Path, engine: Engine = Engine.MUJOCO) -> None:
+    def __init__(
+        self, scene: Scene, seed: int, out: Path | None, engine: Engine = Engine.MUJOCO
+    ) -> None:
         self.rover = Rover.of(scene, seed)
         self.odometry = self.scans = Feed.LIVE
         self.clock_lost = False
@@ -90,12 +92,14 @@ class BasePlant:
         if self._simulator:
             self._simulator.close()
             self._simulator = None
+        if self._out:
             np.savez_compressed(
                 self._out / LOG_FILE,
                 rows=np.reshape(self._rows, (-1, 6)),
                 commands=np.reshape(self._commands, (-1, 3)),
                 shifts=np.reshape(self._shifts, (-1, 4)),
             )
+            self._out = None
 
     def _feed(self, feed: Feed, reading: Odometry | Scan) -> list[Record]:
         past = self._past[type(reading)]

@@ -45,6 +45,7 @@ def drive_then_pick(bench: Bench) -> Script:
     failed = bench.go(0.0, 0.01)
     bench.until(lambda: bench.speed > 0.1, 10.0, "the base did not start")
     expect(not bridge.health(bench.now)[0], "the world counted as fresh while the base moved")
+    expect(seen(ghost) is Space.UNSEEN, "the world kept what it saw before the base moved")
     bench.cancel(failed)
     try:
         with Arm(host, scene, after=failed.name):
