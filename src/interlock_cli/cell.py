@@ -136,6 +136,9 @@ def _capture(scene: "Scene", seconds: int, seed: int) -> "Capture":
         needs("simulation needs the `sim` extra; run `make setup`", "mujoco")
         from interlock_sim.rehearsal import rehearse
 
+        if scene.load_robot().base:
+            raise InputError(f"{scene.name}: only a fixed arm's cell can be measured in simulation")
+
         return rehearse(scene, seed)
     needs_ros()
     from interlock_ros.listener import listening

@@ -6,18 +6,21 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from control_msgs.msg import JointTrajectoryControllerState as State
+from geometry_msgs import msg as geometry
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import LaserScan
+from tf2_msgs.msg import TFMessage
 
 from interlock.commission.capture import Capture, Wiring
 from interlock.commission.frames import placed
 from interlock.config.scene import Scene
 from interlock.errors import InputError
-from interlock.records import JointState, Record, Role, Twist, Velocity
-from interlock.robot.transforms import from_quaternion
-from interlock_ros import standard
+from interlock.records import JointState, Record, Role, Velocity
+from interlock_ros import base, standard
 from interlock_ros.drivers import Drivers
 from interlock_ros.hardware import motor_topics, writers
 from interlock_ros.process import drain, ros_time
@@ -75,8 +78,6 @@ class Listener:
 
     def capture(self, seconds: float) -> Capture:
         """Listen to the sensors, and to what the motors are told."""
-        from control_msgs.msg import JointTrajectoryControllerState as State
-
         capture, controlled = Capture(self.scene), None
 
         def take(state: Any) -> None:
@@ -89,7 +90,7 @@ class Listener:
         folder, slash, _ = self.scene.plant.trajectory_topic.rpartition("/")
         self.node.create_subscription(State, f"{folder}{slash}controller_state", take, _ANY)
         if capture.robot.base:
-            self._hear_velocities(capture)
+            self._hear_base(capture)
         problems = self.listen(seconds, capture.add)
         capture.end = self.now()
         for camera in self.scene.cameras:
@@ -116,40 +117,29 @@ class Listener:
             if not any(f"/{gripper.type}_" in server.topic_type for server in servers):
                 yield f"{name} ({gripper.type})"
 
-    def _hear_velocities(self, capture: Capture) -> None:
-        from geometry_msgs import msg
-
-        def take(message: Any) -> None:
-            said = getattr(message, "twist", message)
-            twist = Twist(said.linear.x, said.linear.y, said.angular.z)
+    def _hear_base(self, capture: Capture) -> None:
+        def command(message: Any) -> None:
+            twist = base.twist(getattr(message, "twist", message))
             capture.add(Velocity(self.now(), twist), self.now())
 
+        def scan(message: LaserScan) -> None:
+            capture.scans.heard(standard.seconds(message.header.stamp), self.now())
+
         plant = self.scene.plant
-        kind = msg.TwistStamped if plant.velocity_stamped else msg.Twist
-        self.node.create_subscription(kind, plant.velocity_topic, take, _ANY)
+        kind = geometry.TwistStamped if plant.velocity_stamped else geometry.Twist
+        self.node.create_subscription(kind, plant.velocity_topic, command, _ANY)
+        self.node.create_subscription(LaserScan, plant.scan_topic, scan, _ANY)
 
     def _placed(self) -> Scene:
-        from tf2_msgs.msg import TFMessage
-
-        transforms = {}
-
-        def take(message: Any) -> None:
-            for one in message.transforms:
-                shift, turn = one.transform.translation, one.transform.rotation
-                pose = from_quaternion(
-                    (shift.x, shift.y, shift.z), (turn.x, turn.y, turn.z, turn.w)
-                )
-                transforms[one.child_frame_id.lstrip("/")] = one.header.frame_id.lstrip("/"), pose
-
+        frames = base.StaticFrames()
         # tf2 uses /tf_static, but a robot in a namespace often remaps it to its own.
-        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         for topic in {"/tf_static", self.node.resolve_topic_name("tf_static")}:
-            self.node.create_subscription(TFMessage, topic, take, latched)
+            self.node.create_subscription(TFMessage, topic, frames.add, base.LATCHED)
         deadline = time.monotonic() + DISCOVERY
         while True:
             self._executor.spin_once(0.1)
             try:
-                return placed(self.scene, transforms)
+                return placed(self.scene, frames.parents)
             except InputError:
                 if time.monotonic() > deadline:
                     raise

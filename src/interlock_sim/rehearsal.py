@@ -73,7 +73,8 @@ def empty(scene: Scene, seed: int, boxes: list[Box]) -> list[Box]:
 
 
 def _meets(box: Box, shape: Array) -> bool:
-    if (shape.max(axis=0) <= box.lower).any() or (shape.min(axis=0) >= box.upper).any():
+    overlap = np.minimum(shape.max(axis=0), box.upper) - np.maximum(shape.min(axis=0), box.lower)
+    if overlap.min() < 1e-9:
         return False
     planes, bounds = ConvexHull(shape).equations, list(zip(box.lower, box.upper, strict=True))
     return bool(linprog(np.zeros(3), planes[:, :3], -planes[:, 3], bounds=bounds).status != 2)

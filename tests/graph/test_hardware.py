@@ -75,10 +75,10 @@ def start_hal(path, namespace):
 
 
 @pytest.mark.parametrize(("move", "words"), [(False, "move: true"), (True, "interlock ready")])
-def test_no_way_of_starting_moves_hardware_by_default(path, drivers, capsys, move, words):
+def test_no_way_of_starting_moves_hardware_by_default(path, drivers, capfd, move, words):
     path.write_text(json.dumps(CELL | {"hardware": {"move": move, "namespace": "cell"}}))
     run = path.with_name("run")
-    code, report = command(capsys, "run", path, "--out", run)
+    code, report = command(capfd, "run", path, "--out", run)
     assert code == 2 and words in report["error"]
     with pytest.raises(interlock.InputError, match=words):
         prepare(str(path), "0", str(run))
@@ -93,13 +93,13 @@ def test_a_pass_does_not_carry_over_to_another_namespace(path):
     assert by_hand.returncode == 2 and "/other/cell" in by_hand.stderr
 
 
-def test_after_ready_the_arm_and_gripper_move_until_a_stranger_writes(path, drivers, capsys):
+def test_after_ready_the_arm_and_gripper_move_until_a_stranger_writes(path, drivers, capfd):
     def gates():
-        report = command(capsys, "ready", path, "--seconds", 3)[1]
+        report = command(capfd, "ready", path, "--seconds", 3)[1]
         return {gate["name"]: gate["state"] for gate in report["gates"] if gate["state"] != "pass"}
 
     assert gates()["tracking"] == "unmeasured"
-    assert "tracking" in command(capsys, "run", path)[1]["error"]
+    assert "tracking" in command(capfd, "run", path)[1]["error"]
     (drivers / "jog").touch()
     # A stalled host rightly fails the joint feedback gate.
     until(lambda: not gates())

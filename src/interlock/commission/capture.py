@@ -86,7 +86,7 @@ class Capture:
     def __init__(self, scene: Scene) -> None:
         self.scene, self.robot = scene, scene.load_robot()
         self.history = JointHistory(self.robot, scene.plant.joint_states_topic, 3.0)
-        self.joints, self.odometry, self.trees = Stream(), Stream(), Stream()
+        self.joints, self.odometry, self.scans, self.trees = (Stream() for _ in range(4))
         self.cameras = {camera.name: Stream() for camera in scene.cameras}
         self.measured: list[Array] = []
         """The joints at each of `joints.stamps`."""

@@ -58,7 +58,8 @@ class Coverage:
 
     def proposals(self) -> list[Box]:
         """Boxes over the unseen space, fullest first. None holds a measured surface."""
-        wanted, boxes = self._unseen.copy(), []
+        wanted = self._unseen.copy()
+        boxes: list[Box] = []
         # A thing's hidden side may spoil a box beside it, so the large ones keep their distance.
         near = binary_dilation(self._solid, np.ones((5, 5, 1), bool))
         for barred, most in ((near, MOST_BOXES // 3), (self._solid, MOST_BOXES)):
@@ -123,7 +124,7 @@ def _within(low: Array, high: Array) -> tuple[slice, ...]:
 
 
 def _has_reading(points: Array, view: View, pose: Array) -> Cubes:
-    x, y, z = apply(np.linalg.inv(pose), points).T
+    x, y, z = ((points - pose[:3, 3]) @ pose[:3, :3]).T
     lens, (height, width) = view.lens, view.depth.shape
     u, v = (
         np.rint(a / np.maximum(z, 1e-6) * f + c)

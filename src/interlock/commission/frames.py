@@ -25,10 +25,10 @@ def placed(scene: Scene, transforms: Transforms) -> Scene:
 
 
 def _placed(scene: Scene, camera: SceneCamera, transforms: Transforms) -> SceneCamera:
-    edges = defaultdict(list)
+    edges: dict[str, list[tuple[str, Array]]] = defaultdict(list)
     for child, (parent, pose) in transforms.items():
         edges[child].append((parent, pose))
-        edges[parent].append((child, np.linalg.inv(pose)))
+        edges[parent].append((child, np.asarray(np.linalg.inv(pose), float)))
     robot, start = scene.load_robot(), (camera.tf_frame or "").lstrip("/")
     links = {link.name for link in robot.links}
     pending, seen = deque([(start, np.eye(4))]), {start}

@@ -59,6 +59,7 @@ def _gates(scene: Scene, capture: Capture) -> Iterator[Gate]:
         yield _fresh("joint feedback", capture.joints, plant.joint_states_topic, FRESH, capture)
     if capture.robot.base:
         yield _fresh("odometry", capture.odometry, plant.odometry_topic, FRESH, capture)
+        yield _fresh("laser rate", capture.scans, plant.scan_topic, scene.max_scan_age, capture)
         yield _command_timeout(capture, capture.robot.base.command_timeout)
     if capture.wiring:
         yield _controller(capture, capture.wiring)

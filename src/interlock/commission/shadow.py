@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from interlock.arrays import Array
 from interlock.authority.key import Key
 from interlock.config.scene import Scene
+from interlock.config.values import Box
 from interlock.feedback import MAX_GAP, JointHistory
 from interlock.kernel.kernel import Kernel
 from interlock.kernel.verdict import Clearance, Outcome
@@ -151,7 +152,7 @@ class Shadow:
             corners = apply(scene.base.matrix, self._outline.corners(q))
             places = dict(zip(self._outline.links, corners, strict=True))
             for gripper in self._robot.grippers:
-                regions = [(gripper.fingers, scene.touch)]
+                regions: list[tuple[tuple[str, ...], Box]] = [(gripper.fingers, scene.touch)]
                 regions += [((gripper.hand, *gripper.fingers), box) for box in scene.movable]
                 links |= {
                     name

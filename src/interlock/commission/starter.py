@@ -117,7 +117,8 @@ def _robot_lines(
     yield "# `lower` and `upper` narrow a joint's range. `home` is where a simulation starts."
     yield "joints:"
     kinds = {link.joint: link.kind for link in robot.links if link.kind is not JointKind.FIXED}
-    for name, speed, home in zip(robot.joint_names, robot.max_velocity, robot.home, strict=True):
+    homes = robot.home.round(4).clip(robot.lower, robot.upper)
+    for name, speed, home in zip(robot.joint_names, robot.max_velocity, homes, strict=True):
         velocity = min(float(speed), DEFAULT_VELOCITY[kinds[name]])
         yield (
             f"  {_quoted(name)}: {{max_velocity: {velocity}, "

@@ -66,10 +66,11 @@ class Survey:
                 yield f"{name}: unmeasured: {found.problem}"
                 continue
             late = max(map(abs, found.stamp_errors), default=None)
+            (camera,) = (one for one in self.scene.cameras if one.name == name)
             yield (
                 f"{name}: was {found.shift * 1000:.1f} mm and {math.degrees(found.turn):.2f}° out, "
-                f"now within {found.position_doubt * 1000:.1f} mm and "
-                f"{math.degrees(found.angle_doubt):.2f}°; noise {found.noise * 1000:.1f} mm; "
+                f"now within {camera.position_error * 1000:.1f} mm and "
+                f"{math.degrees(camera.angle_error):.2f}°; noise {found.noise * 1000:.1f} mm; "
                 f"{self.capture.cameras[name].latency * 1000:.0f} ms late; stamps "
                 + ("unmeasured" if late is None else f"up to {late * 1000:.0f} ms out")
             )
