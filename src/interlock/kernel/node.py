@@ -13,6 +13,8 @@ from interlock.kernel.lookout import Lookout
 from interlock.node import Node
 from interlock.records import (
     Command,
+    GateStatus,
+    HalStatus,
     KernelInput,
     Record,
     Role,
@@ -61,14 +63,19 @@ class KernelNode(Node):
         self.checker = Checker(scene)
         self._logged = logged
         self._asked_at = self._outlined_at = -math.inf
+        # Until it has heard from both, it would refuse every chunk.
+        self._unheard: dict[type, str] = {HalStatus: "the HAL", GateStatus: "the gate"}
 
     def health(self, now: float) -> tuple[bool, str]:
         replica, lookout = self.checker.replica, self.checker.lookout
         if doubt := (lookout and lookout.doubt(now)) or (replica and replica.doubt(now)):
             return False, doubt[1]
+        if self._unheard:
+            return False, f"no word yet from {' or '.join(self._unheard.values())}"
         return True, "checking against " + (f"world {replica.number}" if replica else "the laser")
 
     def _receive(self, record: Record, now: float) -> Iterable[Record]:
+        self._unheard.pop(type(record), None)
         out = self.checker.feed(record, now)
         if self._logged:
             if isinstance(record, WorldUpdate) and record.data and self.checker.replica:
