@@ -14,16 +14,20 @@ MAX_GAP = 0.25
 """Seconds between two readings beyond which the joint's position between them is unknown."""
 OVERTRAVEL = 0.2
 """Radians or metres past a joint's limit at which a reading is taken to be wrong."""
+LEAP = 5.0
+"""A reading that needs this many times a joint's top speed counts only if the next bears it out."""
 
 
 class JointHistory:
     """Readings that are not finite, not plausible or not newer than the last are left out."""
 
-    def __init__(self, robot: Robot, topic: str, span: float) -> None:
+    def __init__(self, robot: Robot, topic: str, span: float, leaps: bool = False) -> None:
+        """With `leaps`, a reading that leaps counts at once, for a caller that faults on it."""
         self._names = robot.joint_names
         self._index = {name: index for index, name in enumerate(self._names)}
         self._lower = (robot.lower - OVERTRAVEL).tolist()
         self._upper = (robot.upper + OVERTRAVEL).tolist()
+        self._fastest = ((math.inf if leaps else LEAP) * robot.max_velocity).tolist()
         self._topic = topic
         self._span = span
         self.clear()
@@ -33,6 +37,7 @@ class JointHistory:
         self._values: list[list[float]] = [[] for _ in self._names]
         self._speeds = [0.0] * len(self._names)
         self._problems: dict[int, str] = {}
+        self._leapt: set[int] = set()
 
     def add(self, state: JointState, now: float) -> None:
         known = [(self._index[n], at) for at, n in enumerate(state.names) if n in self._index]
@@ -43,6 +48,7 @@ class JointHistory:
             problem = f"it is stamped {state.stamp:.2f} s at {now:.2f} s"
         else:
             problem = self._implausible(known, positions)
+            problem = problem or self._leap(known, positions, state.stamp)
         if len(speeds) != len(positions):
             speeds = [math.nan] * len(positions)
         for joint, at in known:
@@ -105,6 +111,20 @@ class JointHistory:
                 return f"{self._names[joint]} cannot be at {value:g}; use radians and metres"
         return ""
 
+    def _leap(self, known: list[tuple[int, int]], positions: list[float], stamp: float) -> str:
+        """A driver that misses a read may send zeros for one cycle."""
+        problem = ""
+        for joint, at in known:
+            if stamps := self._stamps[joint]:
+                change = positions[at] - self._values[joint][-1]
+                if self._lower[joint] == -math.inf:
+                    change = math.remainder(change, math.tau)
+                possible = OVERTRAVEL + self._fastest[joint] * abs(stamp - stamps[-1])
+                if abs(change) > possible and joint not in self._leapt:
+                    self._leapt.add(joint)
+                    problem = f"{self._names[joint]} leapt to {positions[at]:g}"
+        return problem
+
     def _add(self, joint: int, stamp: float, value: float, speed: float) -> None:
         stamps, values = self._stamps[joint], self._values[joint]
         if stamps and stamp <= stamps[-1]:
@@ -115,6 +135,7 @@ class JointHistory:
         if not math.isfinite(speed):
             speed = (value - values[-1]) / (stamp - stamps[-1]) if stamps else 0.0
         self._problems.pop(joint, None)
+        self._leapt.discard(joint)
         self._speeds[joint] = speed
         stamps.append(stamp)
         values.append(value)

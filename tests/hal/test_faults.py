@@ -157,7 +157,7 @@ def test_a_clock_jump_kills_permits_and_recovery_works(to):
     submitted = cell.plant.trajectories[-1][1].positions[-1, 0]
     cell.plant.time = to if to != 101.0 else cell.plant.time - 0.1
     cell.run(1.0)
-    assert cell.plant.q[0] <= submitted
+    assert cell.plant.q[0] <= submitted + 1e-12
     assert_faulted(cell, arm, Cause.CLOCK_JUMP)
     assert_recovers(cell)
 

@@ -30,7 +30,7 @@ class ArmBackend:
         self.permit: Permit | None = None
         self._robot = scene.load_robot()
         self._lease = scene.lease
-        self._joints = JointHistory(self._robot, scene.plant.joint_states_topic, MEMORY)
+        self._joints = JointHistory(self._robot, scene.plant.joint_states_topic, MEMORY, leaps=True)
         self._tracker = Tracker(self._robot)
         self._drive: Drive | None = None
         self._bound = self._robot.tracking
