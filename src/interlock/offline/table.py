@@ -21,8 +21,8 @@ MAX_BYTES = 100_000_000
 """Of a CSV file, or of the numbers that are read from any other table."""
 _SPELLINGS = {"degrees": "deg", "°": "deg", "radians": "rad"}
 _HEADING = re.compile(
-    r"(?:main_)?(.+?)(?:[._/ ]pos(?:ition)?)?"
-    r"(?:[ _]*[(\[ _](m|cm|mm|rad|radians|deg|degrees|°)[)\]]?)?"
+    r"(?:main_)?(.+?)(?:[._/]pos(?:ition)?)?"
+    r"(?:_?[(\[_](m|cm|mm|rad|radians|deg|degrees|°)[)\]]?)?"
 )
 
 
@@ -55,12 +55,16 @@ def limit_bytes(count: int) -> None:
         raise InputError(f"holds more than the limit of {MAX_BYTES / 1e6:g} MB of numbers")
 
 
+def _key(name: str) -> str:
+    return "_".join(name.casefold().split())
+
+
 class Columns:
     """Turns tables into the robot's rows. A contract, or a heading, can give names and units."""
 
     def __init__(self, robot: Robot, contract: Contract | None = None, degrees: bool = False):
         self._robot, self._degrees = robot, degrees
-        self._joints = {name.casefold(): name for name in robot.joint_names}
+        self._joints = {_key(name): name for name in robot.joint_names}
         self._grippers = gripper_joints(robot)
         self._actions = contract and Actions(contract, robot)
         if contract and degrees:
@@ -68,12 +72,12 @@ class Columns:
         for action in contract.actions if contract else ():
             if action.mode not in (ActionMode.JOINT_POSITION, ActionMode.GRIPPER):
                 raise InputError(f"a recording must hold joint positions, not {action.mode}")
-            self._joints |= dict(zip(map(str.casefold, action.columns), action.joints, strict=True))
+            self._joints |= dict(zip(map(_key, action.columns), action.joints, strict=True))
         self.arm = [n for index, n in enumerate(robot.joint_names) if index not in self._grippers]
 
     def joint(self, heading: str) -> tuple[str, str] | None:
         """The joint that a heading names, and the unit that it gives, if any."""
-        text = " ".join(heading.casefold().split()).lstrip("# ")
+        text = _key(heading.lstrip("# "))
         if text in self._joints:
             return self._joints[text], ""
         match = _HEADING.fullmatch(text) if len(text) < 300 else None

@@ -20,6 +20,8 @@ _TITLE = 50
 """Lines that may come before the headings."""
 _TIME = re.compile(r"[#% ]*(t|time|timestamp|stamp)([ _]*[(\[_].*)?")
 _EPISODE = re.compile(r"episode([ _](index|id))?")
+_ERROR = re.compile(r"#[^\sa-z\d.+-][^\sa-z]*")
+"""A spreadsheet's #N/A, #REF! or ####, in any language."""
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -33,7 +35,7 @@ def read_csv(content: bytes, columns: Columns) -> Table:
     reader = _reader(islice(_lines(content), first, None), delimiter)
     try:
         for cells in reader:
-            if cells == headings or not "".join(cells).strip() or cells[0].lstrip().startswith("#"):
+            if cells == headings or not "".join(cells).strip() or _is_comment(cells, headings):
                 continue
             line = first + reader.line_num
             # A missing or extra cell would move the others into the wrong joints.
@@ -60,6 +62,11 @@ def read_csv(content: bytes, columns: Columns) -> Table:
         np.array(times),
         None if episode is None else episodes,
     )
+
+
+def _is_comment(cells: list[str], headings: list[str]) -> bool:
+    first = cells[0].strip()
+    return first.startswith("#") and not (_ERROR.fullmatch(first) and len(cells) == len(headings))
 
 
 def _lines(content: bytes) -> Iterator[str]:
