@@ -93,7 +93,8 @@ class Pose(Section):
         from scipy.spatial.transform import Rotation
 
         turn = Rotation.from_matrix(matrix[:3, :3]).as_quat(canonical=True)
-        return cls(position=matrix[:3, 3].round(6) + 0.0, quaternion_xyzw=turn.round(7) + 0.0)
+        position, turn = matrix[:3, 3].round(6) + 0.0, turn.round(7) + 0.0
+        return cls(position=position.tolist(), quaternion_xyzw=turn.tolist())
 
     @property
     def matrix(self) -> Array:

@@ -83,7 +83,7 @@ class Group:
             return values
         steps = values * self._share(dt)
         if self.adds_up:
-            return start.target[self.indices] + steps.cumsum(axis=0)
+            return np.asarray(start.target[self.indices] + steps.cumsum(axis=0))
         return np.asarray(start.observed[self.indices] + steps)
 
     def _share(self, dt: float) -> float:
