@@ -6,11 +6,12 @@ MAKEFLAGS += --no-print-directory
 RUN := source setup.bash &&
 NATIVE := $(wildcard src/interlock/native/*.cpp src/interlock/native/*.hpp)
 
-.PHONY: demo test lint setup interfaces pins clean
+.PHONY: demo test lint setup gazebo interfaces pins clean
 
 demo: setup
 	@$(RUN) interlock run shelf
 
+# The Gazebo test is skipped unless `make gazebo` has been run.
 test: lint
 	$(RUN) pytest
 
@@ -26,6 +27,16 @@ lint: setup
 setup:
 	@scripts/setup.sh
 
+# Gazebo and its Python bindings, from conda-forge: 3 GB, for `interlock battery nav --sim gazebo`.
+gazebo: .gazebo/installed
+.gazebo/installed:
+	@command -v micromamba >/dev/null || \
+	  { echo "make gazebo needs micromamba on the PATH; install it, and try again" >&2; exit 1; }
+	rm -rf .gazebo
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.gazebo" --override-channels -c conda-forge \
+	  python=3.11 gz-sim=10.1.0 gz-math-python gz-msgs-python gz-transport-python
+	touch $@
+
 # After a change to a record.
 interfaces: setup
 	$(RUN) python -m interlock_ros.interfaces msgs/interlock_msgs/msg
@@ -37,4 +48,4 @@ pins:
 	  --universal --python-version 3.11 --no-header --no-annotate --output-file constraints.txt
 
 clean:
-	rm -rf .venv build install log src/interlock/_native*.so
+	rm -rf .venv .gazebo build install log src/interlock/_native*.so

@@ -43,6 +43,9 @@ class Host(Protocol):
     def send_directly(self, goal: Goal) -> None:
         """Give the navigator a goal past the gate, as RViz does."""
 
+    def is_connected(self) -> bool:
+        """Whether the gate has found the navigator. That takes real time, not simulated."""
+
     def memory(self) -> dict[str, float]:
         """Megabytes resident in each process that holds a node."""
 
@@ -63,7 +66,10 @@ class Bench:
 
     def __post_init__(self) -> None:
         self.base = MobileBase(self.host.transport)
-        self.base.until(lambda: self.base.line.gate, 30.0)
+        self.connect()
+
+    def connect(self) -> None:
+        self.until(lambda: self.base.line.gate and self.host.is_connected(), 600.0, "no start")
 
     @property
     def now(self) -> float:
@@ -162,6 +168,9 @@ class InProcess(Pipeline):
 
     def send_directly(self, goal: Goal) -> None:
         self.stand_in.accept(f"{hash(goal) % 2**64:032x}", goal, self.now())
+
+    def is_connected(self) -> bool:
+        return True
 
     def memory(self) -> dict[str, float]:
         return {}

@@ -228,6 +228,7 @@ def killed(bench: Bench, role: Role) -> Script:
         expect(bench.approve(), "it could not be approved")
     else:
         bench.until(lambda: bench.gate.boot != old, 600.0, "the gate did not come back")
+        bench.connect()
         expect(bench.finish(a).operation.outcome is Outcome.UNKNOWN, "A's outcome was claimed")
     _reach_b(bench)
     truth = yield

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,14 +11,16 @@ from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionClient
 
 from interlock.authority.key import Key
-from interlock.authority.navigation import NAVIGATE
+from interlock.authority.navigation import ALIVE, NAVIGATE
+from interlock.clock import is_fresh
 from interlock.config.scene import Scene
-from interlock.records import Goal, Role
+from interlock.records import Goal, NavigatorStatus, Role
 from interlock.transport import Transport
 from interlock_ros.graph import NODES, Graph
 from interlock_ros.nav2 import goal_message
 from interlock_ros.supervisor import START, Supervisor
 from interlock_ros.transport import RosTransport, attach
+from interlock_ros.wire import Wire
 from interlock_sim.mobile.bench import Host
 from interlock_sim.mobile.plant import Engine
 
@@ -37,11 +40,14 @@ class GraphHost:
         self.transport: Transport = link
         self.key = Key.load(supervisor.graph.roster.key)
         self._direct = ActionClient(link.node, NavigateToPose, NAVIGATE)
+        self._heard: deque[NavigatorStatus] = deque(maxlen=1)
+        Wire(link.node, []).listen([NavigatorStatus], self._heard.append)
 
     def kill(self, role: Role) -> None:
         child = self.supervisor.children.pop(role)
         child.kill()
         child.wait()
+        self._heard.clear()
 
     def restart(self, role: Role) -> None:
         self.supervisor.start(role)
@@ -51,6 +57,13 @@ class GraphHost:
         while not self._direct.server_is_ready() and time.monotonic() < deadline:
             self.link.poll()
         self._direct.send_goal_async(goal_message(goal))
+
+    def is_connected(self) -> bool:
+        now = self.link.now()
+        return any(
+            one.has_map and one.has_controller and is_fresh(one.answered_at, now, ALIVE)
+            for one in self._heard
+        )
 
     def memory(self) -> dict[str, float]:
         def resident(role: Role) -> float:
