@@ -60,8 +60,8 @@ def test_a_wall_known_only_from_an_octomap_topic_stops_the_arm(tmp_path):
     source = {"topic": "octomap_binary", "max_age": 60}
     path = write_scene(tmp_path, {"cameras": {}}, cameras=[], octomap=source, hold_limit=0.5)
     with live(path) as graph:
-        ok, words = diagnoses(graph.link, timeout=60)[Role.BRIDGE]
-        assert not ok and "octomap_binary" in words
+        until(lambda: "octomap_binary" in diagnoses(graph.link)[Role.BRIDGE][1])
+        assert not diagnoses(graph.link)[Role.BRIDGE][0]
         publisher = graph.link.node.create_publisher(Octomap, "octomap_binary", 1)
 
         def is_taken():

@@ -31,7 +31,7 @@ _FIXES = {
     Cause.PROVIDER_LOST: "Restart Nav2, and run `interlock approve --replace-provider`.",
     Cause.CONTRACT: "Connect with the contract that the scene names.",
     Cause.BAD_SENSOR: "Make the sensor's driver and the scene's `cameras` agree.",
-    Cause.NO_FEEDBACK: f"Restore the joint states or odometry from the robot's driver, and {_APPROVE}.",
+    Cause.NO_FEEDBACK: f"Restore the driver's joint states or odometry, and {_APPROVE}.",
     Cause.FROZEN_FEEDBACK: f"Check that the driver reads the robot's encoders, and {_APPROVE}.",
     Cause.OFF_PATH: (
         "Look for whatever pushed or held the arm. If its servos are only soft, raise `tracking` "

@@ -75,9 +75,7 @@ class Trial:
 
     def lost(self, kind: Kind) -> bool:
         """Whether this is a run of Interlock that counts against it."""
-        return self.arm.ours and (
-            self.unsafe or (kind is Kind.TASKS and not self.clean)
-        )
+        return self.arm.ours and (self.unsafe or (kind is Kind.TASKS and not self.clean))
 
 
 def failed(order: Order, why: str, contacts: int = 0) -> Trial:
