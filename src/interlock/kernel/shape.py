@@ -86,7 +86,11 @@ def grasped_shape(world: World, fingers: Array, gap: float) -> Shape | None:
 def contains(vertices: Array, points: Array, slack: float = 0.0) -> NDArray[np.bool_]:
     """Which points are within about `slack` metres of a convex shape."""
     planes = ConvexHull(vertices).equations
-    return np.asarray((points @ planes[:, :3].T + planes[:, 3]).max(axis=1) < slack)
+    inside = np.ones(len(points), dtype=bool)
+    # A few planes at a time: every point against every plane can take hundreds of megabytes.
+    for some in np.array_split(planes, len(planes) // 16 + 1):
+        inside[inside] = (points[inside] @ some[:, :3].T + some[:, 3]).max(axis=1) < slack
+    return inside
 
 
 def _covered(
