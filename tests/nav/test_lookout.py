@@ -165,8 +165,11 @@ def test_a_slow_scan_from_a_moving_base_still_shows_a_straight_wall():
     assert len(seen.hits) > 100 and seen.hits[:, 0] == pytest.approx(1.0, abs=1e-3)
 
 
-def test_a_scan_without_noise_is_frozen_only_once_the_base_has_moved():
-    laser, seen = Laser(load_robot("turtlebot").base, 1.0), scan(wall(1.0))
+@pytest.mark.parametrize(
+    "seen", [scan(wall(1.0)), replace(scan([8.0] * 360), range_max=12.0)], ids=["near", "far"]
+)
+def test_a_scan_without_noise_is_frozen_only_once_the_base_has_moved(seen):
+    laser = Laser(load_robot("turtlebot").base, 1.0)
     problems = [laser.read(seen, np.array([x, 0, 0])).problem for x in (0.0, 0.0, 0.01, 0.03)]
     assert [bool(problem) for problem in problems] == [False, False, False, True]
 

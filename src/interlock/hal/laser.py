@@ -40,7 +40,11 @@ class Laser:
             why = f"it needs finite angles and limits, and from 2 to {MAX_BEAMS:,} beams"
             return Surroundings(scan.stamp, problem=why)
         points, hits, unseen = self._edge(scan)
-        if self._is_frozen(scan, pose, bool(hits.any())):
+        # Returns too far away to be hits still show that this is no empty room.
+        beams = len(scan.ranges)
+        returns = (scan.ranges > 0) & (scan.ranges < scan.range_max) & ~unseen[:beams]
+        returns &= self._base.distance(points[:beams]) > 0
+        if self._is_frozen(scan, pose, bool(hits.any() or returns.any())):
             return Surroundings(
                 scan.stamp, problem="it is frozen: one scan repeats with new stamps"
             )

@@ -116,7 +116,8 @@ class Bridge(Node):
         self.world = declared_world(self._scene, self.world.robot)
         for part in carried:
             self.world.attach(part.name, part.link, part.vertices)
-        self._sources = sources_of(self._scene, self.world, self._joints)
+        for source in self._sources.values():
+            source.move_to(self.world)
         return self._start(now)
 
     def _inherit(self, request: WorldRequest) -> None:
@@ -124,8 +125,7 @@ class Bridge(Node):
         self._inherits = request.source
         if not self._anchor:  # A base may have moved meanwhile.
             self.world.apply(request.cells)
-            for source in self._sources.values():
-                source.forget()
+            self._sources = sources_of(self._scene, self.world, self._joints)
 
     def _ages(self) -> tuple[SensorAge, ...]:
         ages = tuple(source.age for source in self._sources.values())

@@ -26,13 +26,18 @@ class Repeats:
     def __init__(self, outline: Outline, base: Array, link: str | None) -> None:
         self._outline, self._base, self._link = outline, base, link
         self._last: tuple[NDArray[Any], Array] | None = None
-        self._noisy = self._frozen = False
+        self._noisy = self._frozen = self._carried = False
+
+    def carried(self) -> None:
+        """The base has taken the sensor elsewhere, so its last frame cannot come again."""
+        self._frozen = self._carried = True
 
     def frozen(self, frame: DepthFrame | Cloud, q: Array, pose: Array) -> bool:
         """Take the next frame, captured with the robot at `q` and the sensor at `pose`."""
         values = frame.depth if isinstance(frame, DepthFrame) else frame.points
         if self._last is None or not _same(self._last[0], values):
-            if self._last and self._outline.moved(self._last[1], q).max() < _STILL:
+            carried, self._carried = self._carried, False
+            if self._last and not carried and self._outline.moved(self._last[1], q).max() < _STILL:
                 self._noisy = _flickers(self._last[0], values)
             # The copy is for a plant that draws every frame into one buffer.
             self._last, self._frozen = (values.copy(), q), False

@@ -72,6 +72,11 @@ class Source(ABC):
         self.age, self._newest = replace(self.age, captured=-math.inf), -math.inf
         self._waiting.clear()
 
+    def move_to(self, world: World) -> None:
+        """Go on in a new world, remembering what is known about the sensor."""
+        self._world = world
+        self.forget()
+
     @abstractmethod
     def _use(self, reading: Any) -> bool:
         """Integrate it and call `_accept`, or return False if it must wait."""
@@ -99,6 +104,10 @@ class MountedSource(Source):
         self._outline = Outline(self._robot)
         self._base, self._mount = scene.base.matrix, camera.pose.matrix
         self._repeats = Repeats(self._outline, self._base, camera.link)
+
+    def move_to(self, world: World) -> None:
+        super().move_to(world)
+        self._repeats.carried()
 
     def _use(self, reading: Any) -> bool:
         joints, stamp, error = self._joints, reading.stamp, self._camera.timestamp_error
@@ -173,6 +182,10 @@ class TreeSource(Source):
         super().__init__(OCTOMAP, source.topic or "", source.max_age)
         self._world, self._octomap = world, octomap
         self._last: Any = None
+
+    def move_to(self, world: World) -> None:
+        super().move_to(world)
+        self._last = None
 
     def _use(self, reading: Tree) -> bool:
         tree = self._octomap.decode_tree(
