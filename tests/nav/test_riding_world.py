@@ -27,10 +27,10 @@ class PushedCart:
             r.DepthFrame("mast", self.time, self._depth, 200, 200, 40, 30),
         ]
 
-    def drive(self, _):
+    def drive(self, *_):
         pass
 
-    command = drive
+    command = close = drive
 
 
 def test_a_drive_does_not_make_a_frozen_camera_trusted_again():
