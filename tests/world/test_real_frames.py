@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-import imageio.v3 as iio
 import numpy as np
 import octomap
 import pytest
 from benchmarks.geometry.arms import load_arm
+from benchmarks.holes import real_frame
 
 import interlock
 from interlock import Space
@@ -21,16 +21,6 @@ DOWN = np.array([0, 0.7, 0, -1.8, 0, 2.4, 0.8, 0.04])
 pytestmark = pytest.mark.skipif(
     "INTERLOCK_EXTERNAL_DATA" not in os.environ, reason="INTERLOCK_EXTERNAL_DATA is not set"
 )
-
-
-def real_frame(name, number):
-    """Depth in metres, the camera, its pose, and the readings in its frame."""
-    depth = (iio.imread(DATA / f"bin/{name}-{number}.depth.png") / 10_000).astype(np.float32)
-    (fx, _, cx), (_, fy, cy), _ = np.loadtxt(DATA / f"bin/camera-{number}.intrinsics.txt")
-    v, u = np.nonzero(depth)
-    points = np.column_stack([(u - cx) / fx, (v - cy) / fy, np.ones(len(u))]) * depth[v, u, None]
-    pose = np.loadtxt(DATA / f"bin/camera-{number}.pose.txt")
-    return depth, interlock.Camera(fx, fy, cx, cy), pose, points
 
 
 def touches(q, points):
@@ -63,7 +53,7 @@ def assert_nothing_touching_passes(world, robot, points):
 @pytest.mark.parametrize("number", [0, 1])
 @pytest.mark.parametrize("name", ["background", "input"])
 def test_a_real_frame_overrides_space_declared_clear(name, number, as_cloud):
-    depth, camera, pose, points = real_frame(name, number)
+    depth, camera, pose, points = real_frame(DATA / "bin", name, number)
     raw = apply(pose, points)
     base = shift(np.median(raw, axis=0) + np.array([-0.5, 0, -0.05]))
     robot = interlock.load_robot("panda")
