@@ -1,6 +1,7 @@
 """The arm's world on a base that moves."""
 
 import numpy as np
+import pytest
 
 from interlock import Pipeline, Space
 from interlock import records as r
@@ -33,7 +34,8 @@ class PushedCart:
     command = close = drive
 
 
-def test_a_drive_does_not_make_a_frozen_camera_trusted_again():
+@pytest.mark.parametrize("freezes_on_the_way", [False, True])
+def test_a_drive_does_not_make_a_frozen_camera_trusted_again(freezes_on_the_way):
     scene = parse_scene({"robot": "mobile_panda", "cameras": [CAMERA]})
     cart = PushedCart(scene.load_robot())
     pipeline = Pipeline(scene, cart)
@@ -46,6 +48,8 @@ def test_a_drive_does_not_make_a_frozen_camera_trusted_again():
         return bool(replica.doubt(cart.time)), replica.world.state(IN_VIEW)[0]
 
     assert after(1.0) == (False, Space.CLEAR)
+    if freezes_on_the_way:
+        after(0.5, speed=0.3)
     assert after(1.0, frozen=True)[0]
     after(1.0, speed=0.3)
     assert after(2.0, speed=0.0) == (True, Space.UNSEEN)

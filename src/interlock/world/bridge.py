@@ -26,7 +26,7 @@ from interlock.records import (
 from interlock.robot.transforms import apply
 from interlock.world.anchor import Anchor
 from interlock.world.replica import stale
-from interlock.world.sources import Reading, sources_of
+from interlock.world.sources import MountedSource, Reading, sources_of
 
 HEARTBEAT = 0.1
 """Seconds between updates while no frame comes."""
@@ -79,6 +79,8 @@ class Bridge(Node):
             case DepthFrame() | Cloud() | Tree():
                 if not self._anchor or self._anchor.covers(record.stamp):
                     return self._offer(record, now)
+                if isinstance(source := self._sources.get(record.sensor), MountedSource):
+                    source.pass_over(record)
             case Payload() if self.number:
                 self._carry(record)
                 return [self._update(now)]

@@ -32,9 +32,14 @@ class Repeats:
         """The base has taken the sensor elsewhere, so its last frame cannot come again."""
         self._frozen = self._carried = True
 
+    def passed_over(self, frame: DepthFrame | Cloud) -> None:
+        """Note a frame that was not used, since the sensor may freeze on that one too."""
+        if self._last and self._noisy:
+            self._last = _values(frame).copy(), self._last[1]
+
     def frozen(self, frame: DepthFrame | Cloud, q: Array, pose: Array) -> bool:
         """Take the next frame, captured with the robot at `q` and the sensor at `pose`."""
-        values = frame.depth if isinstance(frame, DepthFrame) else frame.points
+        values = _values(frame)
         if self._last is None or not _same(self._last[0], values):
             carried, self._carried = self._carried, False
             if self._last and not carried and self._outline.moved(self._last[1], q).max() < _STILL:
@@ -53,6 +58,10 @@ class Repeats:
         view = np.linalg.inv(pose) @ self._base
         sees: Callable[[Any, Array], bool] = _in_cloud if isinstance(frame, Cloud) else _in_image
         return bool(moved.any()) and sees(frame, centres @ view[:3, :3].T + view[:3, 3])
+
+
+def _values(frame: DepthFrame | Cloud) -> NDArray[Any]:
+    return frame.depth if isinstance(frame, DepthFrame) else frame.points
 
 
 def _in_image(frame: DepthFrame, centres: Array) -> bool:

@@ -109,6 +109,10 @@ class MountedSource(Source):
         super().move_to(world)
         self._repeats.carried()
 
+    def pass_over(self, reading: Reading) -> None:
+        if isinstance(reading, self.takes) and not isinstance(reading, Tree):
+            self._repeats.passed_over(reading)
+
     def _use(self, reading: Any) -> bool:
         joints, stamp, error = self._joints, reading.stamp, self._camera.timestamp_error
         if joints.stamp < stamp + error:
