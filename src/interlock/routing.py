@@ -17,6 +17,7 @@ ROUTES: dict[type[Record], tuple[tuple[Role, ...], tuple[Role, ...]]] = {
     r.Reply: ((GATE,), (CLIENT, EVIDENCE)),
     r.GateStatus: ((GATE,), (HAL, KERNEL, CLIENT, EVIDENCE)),
     r.Chunk: ((CLIENT,), (KERNEL, EVIDENCE)),
+    r.Choice: ((CLIENT,), (EVIDENCE,)),
     r.Certificate: ((KERNEL,), (GATE, EVIDENCE)),
     r.Permit: ((GATE,), (HAL, EVIDENCE)),
     r.Trajectory: ((HAL,), (PLANT,)),

@@ -8,3 +8,4 @@ uint32[] rows_shape
 float64 dt
 string mode
 interlock_msgs/Touch[<=1] touch
+interlock_msgs/Derivation[] lineage

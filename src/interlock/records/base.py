@@ -79,6 +79,10 @@ class Cause(StrEnum):
     # Contact.
     TOO_DEEP = "too_deep"
 
+    # Plans and loads.
+    NOT_FINAL = "not_final"
+    TRAY_TILT = "tray_tilt"
+
     # Sensing.
     NO_WORLD = "no_world"
     STALE_DEPTH = "stale_depth"

@@ -7,6 +7,7 @@ from enum import StrEnum
 from interlock.arrays import Array
 from interlock.records.base import Cause, Domain, Record, Sealed, empty
 from interlock.records.mobile import Goal
+from interlock.records.plans import Derivation
 
 
 class Mode(StrEnum):
@@ -44,6 +45,8 @@ class Chunk(Record):
     dt: float
     mode: Mode = Mode.POSITION
     touch: Touch | None = None
+    lineage: tuple[Derivation, ...] = ()
+    """If the rows are a plan: how it was derived, oldest first."""
 
 
 class Ask(StrEnum):

@@ -1,0 +1,3 @@
+string transform
+string[] parents
+string content
