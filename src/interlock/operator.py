@@ -53,17 +53,23 @@ def stop(transport: Transport, timeout: float = 5.0) -> Report:
 
 
 def approve(
-    transport: Transport, key: Key, timeout: float = 5.0, replace_provider: bool = False
+    transport: Transport,
+    key: Key,
+    timeout: float = 5.0,
+    replace_provider: bool = False,
+    seen: GateStatus | None = None,
 ) -> Report:
     """Approve recovery from the fault that the gate shows now, and from no later one.
 
-    With `replace_provider`, a dead navigator need not say how its goal ended.
+    With `replace_provider`, a dead navigator need not say how its goal ended. With `seen`, only
+    the fault that it shows is approved, and the gate refuses if there has been another since.
     """
     line = _listen(transport, timeout)
     if not (gate := _live(line)):
         return _report(line, Result.UNKNOWN, _SILENT)
     if gate.phase is not Phase.FAULTED:
         return _report(line, Result.PASS, f"nothing to approve: {describe(gate)}")
+    gate = seen or gate
     approval, numbers = Approval(line.name, gate.boot, gate.generation, replace_provider), count(1)
     line.wait(
         lambda: line.reply and line.reply.answer is not Answer.UNKNOWN,

@@ -163,7 +163,7 @@ def explain(
         for index, moment in moments(recording, [what for _, what in owners]):
             account, stop = owners[index][0], moment.stop
             if stop:
-                account.stops.append(_examine(stop, moment, adjudicate))
+                account.stops.append(examine(stop, moment, adjudicate))
             if not account.fix:
                 ruling = account.stops[0].ruling if stop else None
                 account.fix = fix(account.incident.cause, stop, ruling, recording.scene)
@@ -174,7 +174,7 @@ def explain(
     return Explanation(report, tuple(accounts), out if panels else None)
 
 
-def _examine(stop: Stop, moment: Moment, adjudicate: Adjudicate | None) -> Examined:
+def examine(stop: Stop, moment: Moment, adjudicate: Adjudicate | None) -> Examined:
     again, margins = moment.recheck(), moment.margins()
     rebuilt = None if moment.exact else False
     if again is not None:

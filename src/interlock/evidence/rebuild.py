@@ -83,11 +83,11 @@ def moments(recording: Recording, wanted: Sequence[Stop | float]) -> Iterator[tu
     def take() -> tuple[int, Moment]:
         one, time = wanted[waiting[-1]], times[waiting[-1]]
         if isinstance(one, Stop):
-            _carry(replica.world, one.payload)
+            carry(replica.world, one.payload)
             exact = replica.whole and replica.number == one.world
             return waiting.pop(), Moment(replica.world, one.q_now, one, exact)
         held = [payload.pieces for payload in payloads if payload.stamp <= time]
-        _carry(replica.world, held[-1] if held else ())
+        carry(replica.world, held[-1] if held else ())
         last = recording.consumed(status) if status else None
         q = last.positions if isinstance(last, HalStatus) else np.empty(0)
         return waiting.pop(), Moment(replica.world, q, None, False)
@@ -110,7 +110,8 @@ def moments(recording: Recording, wanted: Sequence[Stop | float]) -> Iterator[tu
         yield take()
 
 
-def _carry(world: World, pieces: Sequence[Piece]) -> None:
+def carry(world: World, pieces: Sequence[Piece]) -> None:
+    """Make these pieces the world's only payload."""
     for name in {part.name for part in world.payloads}:
         world.detach(name)
     for piece in pieces:

@@ -62,9 +62,12 @@ class Recording:
         """The batch's records of one class, in the order in which they were recorded."""
         for channel in batch.starts:
             if channel.type == schema.type_name(kind):
-                stored = self._as_stored(kind)
                 for data in batch.messages(channel):
-                    yield self._upgrade(kind, cdr.decode(stored, data))
+                    yield self.decode(kind, data)
+
+    def decode(self, kind: type[T], data: bytes) -> T:
+        """One of this run's messages."""
+        return self._upgrade(kind, cdr.decode(self._as_stored(kind), data))
 
     def consumed(self, step: KernelInput) -> Record | None:
         """What the kernel took in one step; None for a tick."""

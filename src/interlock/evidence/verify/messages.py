@@ -65,6 +65,15 @@ class Batch:
         spans = zip(self.starts[channel].tolist(), self.ends(channel).tolist(), strict=True)
         return (self.data[start:end] for start, end in spans)
 
+    def only(self, rows: dict[Channel, Offsets]) -> "Batch":
+        """A copy that holds just these messages of these channels."""
+        data, starts = bytearray(), {}
+        for channel, chosen in rows.items():
+            begins, ends = self.starts[channel][chosen] - _MESSAGE_HEAD, self.ends(channel)[chosen]
+            starts[channel] = len(data) + (ends - begins).cumsum() - (ends - begins) + _MESSAGE_HEAD
+            data += b"".join(self.data[begin:end] for begin, end in zip(begins, ends, strict=True))
+        return Batch(bytes(data), starts)
+
 
 @dataclass
 class _File:
@@ -73,7 +82,9 @@ class _File:
     channels: dict[int, Channel] = field(default_factory=dict)
 
 
-class _Gatherer:
+class Gatherer:
+    """Takes one file's blocks in order, and gives them back as batches."""
+
     def __init__(self) -> None:
         self.size = 0
         self.file = _File()
@@ -153,7 +164,7 @@ def _strings(data: bytes, at: int, count: int) -> Iterator[str]:
 
 def batches(blocks: Iterable[tuple[str, int, bytes]], findings: Findings) -> Iterator[Batch]:
     """Gather blocks, each given with its file and offset. Each must end where a record does."""
-    gatherer = _Gatherer()
+    gatherer = Gatherer()
     end = [("", 0, b"")]
     for source in (blocks, end):
         for name, offset, block in source:
