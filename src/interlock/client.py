@@ -8,7 +8,7 @@ from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from numpy.typing import ArrayLike
 
@@ -20,11 +20,16 @@ from interlock.config.contract import Contract, load_contract
 from interlock.config.reading import choose
 from interlock.config.scene import Scene, load_scene
 from interlock.errors import InputError
+from interlock.motion.limits import gripper_joints
+from interlock.motion.rows import read_rows
 from interlock.records import (
     Answer,
     Ask,
     Cause,
+    Choice,
     Chunk,
+    Derivation,
+    Evaluation,
     HalStatus,
     JointState,
     Operation,
@@ -36,6 +41,7 @@ from interlock.records import (
 from interlock.transport import AuthorityError, Line, Transport
 
 if TYPE_CHECKING:
+    from interlock.plans import Plan
     from interlock.policy.adapter import Adapter
     from interlock.policy.observations import Leaves, Readings
 
@@ -43,6 +49,8 @@ RENEW = 1.0
 """Seconds between signs of life."""
 _RECENT = 0.05
 """Seconds for which the HAL's status may stand as the start of a relative action."""
+_AT_START = 0.002
+"""Metres at the links within which the arm is at a plan's first row."""
 _UNDER_WAY = (Progress.PENDING, Progress.RUNNING, Progress.HELD)
 
 
@@ -171,12 +179,46 @@ class Arm:
                 choose("joint", name, self.joint_names)
             self._require_ownership()
             self._unreachable = None
+        return self._send(names, targets, step, touch)
+
+    def send_plan(self, plan: "Plan | Evaluation", touch: Touch | None = None) -> Receipt:
+        """Like `send`. From then on the kernel refuses the plans that this one came from."""
+        if not hasattr(plan, "joint_names"):
+            raise InputError(f"only a Plan can be sent, not a {type(plan).__name__}")
+        self._require_ownership()
+        self._unreachable = None
+        return self._send(plan.joint_names, plan.rows, plan.dt, touch, plan.lineage)
+
+    def send_choice(self, choice: Choice) -> Receipt | None:
+        """Put the choice in the record, and send the plan that it chose, if there is one.
+
+        Its envelopes hold only from rest at that plan's first row, so the arm must be there.
+        """
+        best, seen, line = choice.best, self.observe(), self._line
+        self._require_ownership()
+        if best:
+            robot = self._scene.load_robot()
+            first = read_rows(robot, best.joint_names, best.rows[:1], best.dt, seen.positions)[0]
+            away = abs(seen.positions - first) * robot.levers
+            away[gripper_joints(robot)] = 0
+            if away.sum() > _AT_START or (line.hal and line.hal.rate > 0):
+                raise InputError("the arm is not at rest at the chosen plan's first row")
+        told = replace(choice, owner=line.name, generation=self._generation, stamp=self.now())
+        line.transport.publish(told)
+        return self.send_plan(best) if best else None
+
+    def _send(
+        self,
+        names: tuple[str, ...],
+        rows: Array,
+        dt: float,
+        touch: Touch | None,
+        lineage: tuple[Derivation, ...] = (),
+    ) -> Receipt:
         line = self._line
         self._chunks, self._seen = self._chunks + 1, None
-        chunk = Chunk(
-            line.name, self._generation, self._chunks, self.now(), names, targets, step, touch=touch
-        )
-        line.transport.publish(chunk)
+        chunk = Chunk(line.name, self._generation, self._chunks, self.now(), names, rows, dt)
+        line.transport.publish(replace(chunk, touch=touch, lineage=lineage))
         receipt = self._await_receipt(None, self._timeout)
         if receipt.cause in (Cause.NOT_OWNER, Cause.OLD_GENERATION):
             self._wait(self._require_ownership, LOST)  # The gate's next status says why.
@@ -369,8 +411,19 @@ def connect(
 
     `via` is "sim" (a simulator in this process), "ros" (a running graph) or a transport of your
     own, such as a `Pipeline`. It defaults to "sim" if the scene has a `sim:` key, else to "ros".
+    A robot with no arm, or a contract for a base, gets the `Driver` that `drive` gives.
     """
     scene = scene if isinstance(scene, Scene) else load_scene(scene)
+    contract = load_contract(contract) if isinstance(contract, str | Path) else contract
+    if contract.drives_base if contract else not scene.load_robot().joint_names:
+        from interlock.policy.driver import drive
+
+        with drive(
+            scene, via, contract=contract, timeout=timeout, policy=policy, priority=priority
+        ) as driver:
+            # A union would fail the type checks of every arm's program.
+            yield cast(Arm, driver)
+        return
     with (
         reach(scene, via) as transport,
         Arm(

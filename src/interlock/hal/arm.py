@@ -75,8 +75,8 @@ class ArmBackend:
             self._quiet_from = now + self._lease
         return ()
 
-    def brake(self, now: float) -> Sequence[Record]:
-        return self._drive.brake(now) if self._drive else ()
+    def brake(self, now: float, urgent: bool = True) -> Sequence[Record]:
+        return self._drive.brake(now, urgent) if self._drive else ()
 
     def watch(self, now: float) -> Trouble | None:
         stamp, drive = self._joints.stamp, self._drive

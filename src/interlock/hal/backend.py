@@ -29,7 +29,8 @@ class Backend(Protocol):
     def keep_up(self, now: float) -> Sequence[Record]:
         """What to send at each tick."""
 
-    def brake(self, now: float) -> Sequence[Record]: ...
+    def brake(self, now: float, urgent: bool = True) -> Sequence[Record]:
+        """If it is `urgent`, as hard as the motors may, whatever they carry."""
 
     def watch(self, now: float) -> Trouble | None:
         """A fault, if feedback has stopped, stuck or strayed."""

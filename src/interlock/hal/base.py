@@ -78,7 +78,7 @@ class BaseBackend:
         quiet = not (self._twist or self.blindness(now)) and self.at_rest(now, False)
         return () if quiet else self._send(now)
 
-    def brake(self, now: float) -> Sequence[Record]:
+    def brake(self, now: float, urgent: bool = True) -> Sequence[Record]:
         self._twist = STILL
         return self._send(now)
 

@@ -7,6 +7,7 @@ import numpy as np
 from interlock.arrays import Array
 from interlock.motion.follower import Follower, Run
 from interlock.motion.motion import Motion
+from interlock.motion.tray_follower import follower_of
 from interlock.records import Trajectory
 from interlock.robot.model import Robot
 
@@ -52,7 +53,7 @@ class Drive:
             return "its parent is not the executing motion"
         elif place > motion.splice:
             return "the cursor has passed its splice"
-        follower = Follower(motion, self._robot)
+        follower = follower_of(motion, self._robot)
         if not follower.joins(position, velocity, place, rate):
             return "it does not join the executing motion in position and velocity"
         if motion.parent and not follower.can_stop(place, rate, clear_to):
@@ -82,7 +83,10 @@ class Drive:
             Trajectory(stamp, names, times - stamp, plan.positions[sent], plan.velocities[sent])
         ]
 
-    def brake(self, now: float) -> list[Trajectory]:
+    def brake(self, now: float, urgent: bool = True) -> list[Trajectory]:
+        """Unless it is `urgent`, a tray keeps its load, within the tail that was already sent."""
+        if self._robot.tray and not urgent:
+            return self.run(float(self.plan.places[-1]), now, now)
         return self.run(self.cursor(now + LEAD)[0], now, now)
 
     def shift(self, seconds: float) -> None:

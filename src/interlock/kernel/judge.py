@@ -19,6 +19,8 @@ from interlock.kernel.touch import Toucher
 from interlock.kernel.verdict import Reason
 from interlock.motion.limits import acceleration_limits
 from interlock.motion.motion import Motion
+from interlock.motion.tray import too_steep
+from interlock.motion.tray_follower import TrayFollower
 from interlock.records import Cause
 
 WARNING = 0.15
@@ -71,6 +73,7 @@ class Judge:
         self._parts = kernel.parts
         self._bodies = Bodies(self._robot, self._parts)
         self._braking = 0.0
+        self._carrier: TrayFollower | None = None
         self._swept: tuple[Motion, Sweep] | None = None
 
     @property
@@ -91,6 +94,10 @@ class Judge:
             name = self._robot.joint_names[joint]
             message = f"{name} would pass its limit"
             hindrance = Hindrance(Cause.JOINT_LIMIT, message, name, sweep.rows[int(last) + 1])
+        tray = self._robot.tray
+        if tray and (steep := too_steep(self._robot, tray, sweep.rows[: int(last) + 1])):
+            last, message = steep
+            hindrance = Hindrance(Cause.TRAY_TILT, message, tray.link, sweep.rows[last + 1])
 
         rows = self.grips.expected(sweep.rows)
         inside = rows.clip(self._robot.lower, self._robot.upper)
@@ -107,7 +114,10 @@ class Judge:
         place = min(max(place, motion.start), motion.end)
         if not (self._swept and self._swept[0] is motion):
             self._braking = 1.5 * float((np.abs(motion.velocities) / self._accelerations).max())
+            self._carrier = TrayFollower(motion, self._robot) if self._robot.tray else None
         end = min(place + self._horizon + self._braking, motion.end)
+        if self._carrier:
+            end = max(end, self._carrier.rest(min(place + self._horizon, motion.end), 1.0))
         if self._swept:
             known, sweep = self._swept
             if known is motion and sweep.places[0] <= place and end <= sweep.places[-1]:

@@ -11,6 +11,7 @@ from interlock.kernel.job import Job
 from interlock.kernel.judge import Finding, Hindrance, Judge
 from interlock.kernel.pace import pace
 from interlock.kernel.permission import INCH
+from interlock.motion.limits import STEP
 from interlock.motion.plan import Handover, Plan
 from interlock.motion.shaper import Pace, Shaper
 from interlock.motion.spline import Spline
@@ -71,6 +72,13 @@ class Pilot:
     def halt(self, job: Job, hal: HalStatus, now: float) -> list[Certificate]:
         """Withdraw all that lies ahead of the arm."""
         last, running = self._last, self._running(hal)
+        if self._robot.tray and last and running and not _resting(hal):
+            # Braking at once would spill it. The tail that was sent runs, as far as it is clear.
+            found = self._judge.check(running.motion, hal.cursor, job.permission)
+            clear_to, self._checked = min(found.clear_to, hal.submitted), None
+            if last.digest == running.digest and last.clear_to <= clear_to + STEP:
+                return []
+            return [self._issue(job, running, clear_to, hal, now, now + self._valid)]
         if not (last and running and now < last.until) or last.clear_to <= hal.cursor:
             return []
         self._checked = None

@@ -106,11 +106,15 @@ class Follower:
         first, last = self._places.searchsorted((place + 1e-4, stop - 1e-4))
         between = self._places[first:last] if last > first else [(place + stop) / 2]
         places = np.concatenate(([place], between, [stop]))
-        gained = np.interp(places, self._places, self._resuming)
-        squared = np.minimum(rate * rate + gained - gained[0], 1.0)
+        squared = self._resumed(places, rate)
         if stop < self.motion.end:  # At its end the motion comes to rest by itself.
             spent = np.interp(places, self._places, self._braking)
             left = spent[-1] - spent
             squared = np.minimum(squared, left * max(1.0, rate * rate / left[0]))
         rates = np.sqrt(np.maximum(squared, 0.0))
         return places, rates, elapsed(places, rates)
+
+    def _resumed(self, places: Array, rate: float) -> Array:
+        """The squared rate at each place, for a cursor that speeds up from the first."""
+        gained = np.interp(places, self._places, self._resuming)
+        return np.asarray(np.minimum(rate * rate + gained - gained[0], 1.0))

@@ -12,6 +12,7 @@ from interlock.motion.plan import Handover, Plan
 from interlock.motion.rows import smooth
 from interlock.motion.spline import Spline
 from interlock.motion.timing import Timing
+from interlock.motion.tray_timing import TrayTiming
 from interlock.robot.model import Robot
 
 Pace = Callable[[Spline], Array]
@@ -31,11 +32,12 @@ class Shaper:
         self._robot = robot
         self._joiner = Joiner(robot)
         self._grippers = gripper_joints(robot)
+        self._timing: type[Timing] = TrayTiming if robot.tray else Timing
 
     def start(self, q: Array, rows: Array, dt: float, now: float, pace: Pace) -> Plan:
         """Shape a chunk for an arm at rest at `q`."""
         path, places = self._joiner.from_rest(q, smooth(self._robot, rows), dt)
-        return self._plan(Timing(path, self._robot, 1.0), places, now + len(rows) * dt, pace)
+        return self._plan(self._timing(path, self._robot, 1.0), places, now + len(rows) * dt, pace)
 
     def join(
         self, old: Handover, clear_to: float, rows: Array, dt: float, now: float, pace: Pace
@@ -55,7 +57,7 @@ class Shaper:
         longer = _LONGER
         while True:
             path, places = self._joiner.joined(old, leave, rows, dt, appended)
-            timing = Timing(path, self._robot, max(hurry, old.rate))
+            timing = self._timing(path, self._robot, max(hurry, old.rate))
             if timing.can_enter(old.rate):
                 break
             if leave >= end:
@@ -69,7 +71,7 @@ class Shaper:
         plan = old.plan
         while old.place < plan.path.end - _LEAST:
             path = plan.path.through(plan.path.times[old.knot :])
-            timing = Timing(path, self._robot, max(1.0, old.rate))
+            timing = self._timing(path, self._robot, max(1.0, old.rate))
             if timing.can_enter(old.rate):
                 return self._plan(timing, plan.rows, plan.due, pace, old)
             old = old.later(_LONGER)
@@ -87,7 +89,7 @@ class Shaper:
             place = min(plan.on_path(cursor), plan.path.end - _LEAST)
             path = plan.path.through(plan.path.knots(place, plan.path.end))
             path.positions[0] = motion.at(cursor)[0]
-        return self._plan(Timing(path, self._robot, 1.0), plan.rows, plan.due, pace)
+        return self._plan(self._timing(path, self._robot, 1.0), plan.rows, plan.due, pace)
 
     def _plan(
         self,

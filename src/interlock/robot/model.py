@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from interlock.arrays import Array
 from interlock.robot.base import Base
+from interlock.robot.tray import Tray
 
 if TYPE_CHECKING:
     from interlock.robot.skeleton import Skeleton
@@ -99,6 +100,8 @@ class Robot:
     """The URDF, xacro or MJCF that the robot came from, mounts and tools apart."""
     base: Base | None = None
     """What carries it about, if anything does. A bare base has no joints."""
+    tray: Tray | None = None
+    """What a scene has it carry loose. Shaping and braking then keep within its grip."""
 
     @cached_property
     def skeleton(self) -> "Skeleton":
