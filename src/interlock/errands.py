@@ -67,10 +67,11 @@ class Errands:
         deadline: float = math.inf,
         after: str = "",
         contract: tuple[str, ...] = (),
+        policy: str = "",
     ) -> Errand:
         name = new_name("goal" if goal else "driver")
         request = Request(
-            Ask.CLAIM, name, now, "", priority, Domain.BASE, "", goal, deadline, after, contract
+            Ask.CLAIM, name, now, "", priority, Domain.BASE, policy, goal, deadline, after, contract
         )
         errand = self._live[name] = Errand(request, Operation(name), hopeful_at=now)
         self.tick(now)
@@ -125,9 +126,20 @@ class MobileBase:
     An errand that is neither running nor settled for `timeout` seconds ends as it stands.
     """
 
-    def __init__(self, transport: Transport, timeout: float = 15.0) -> None:
+    def __init__(
+        self,
+        transport: Transport,
+        timeout: float = 15.0,
+        hear: Callable[[Record], None] = lambda _: None,
+    ) -> None:
+        """`hear` is given every record that comes."""
+
+        def take(record: Record) -> None:
+            self._errands.take(record)
+            hear(record)
+
         self._errands = Errands(transport.publish, timeout)
-        self.line = Line(transport, "base", self._errands.take)
+        self.line = Line(transport, "base", take)
         """The newest word from the gate and the HAL."""
 
     def now(self) -> float:
@@ -140,9 +152,12 @@ class MobileBase:
         now = self.now()
         return self._errands.start(goal, now, priority=priority, deadline=now + within, after=after)
 
-    def take_over(self, priority: int = 1, contract: tuple[str, ...] = ()) -> Errand:
-        """Claim the base for `drive`. `contract` is a policy's fingerprints."""
-        return self._errands.start(None, self.now(), priority=priority, contract=contract)
+    def take_over(
+        self, priority: int = 1, contract: tuple[str, ...] = (), policy: str = ""
+    ) -> Errand:
+        """Claim the base for `drive`. `contract` is a policy's fingerprints, `policy` its name."""
+        now = self.now()
+        return self._errands.start(None, now, priority=priority, contract=contract, policy=policy)
 
     def drive(self, errand: Errand, twist: Twist) -> None:
         """Propose a velocity for one lease. It is ignored unless `errand` owns the base."""

@@ -13,11 +13,14 @@ from interlock.records import Odometry, Twist
 QUIET_FOR, QUIET_SAMPLES = 1.0, 10
 QUIET_SHIFT, QUIET_TURN = 0.01, 0.02
 """The most metres and radians of drift in a quiet spell, and the most m/s and rad/s in it."""
+QUIET_BLADE = 0.002
+"""The same for a blade, in metres and m/s."""
 SPAN = 2.0
 
 
 def is_slow(twist: Twist) -> bool:
-    return math.hypot(twist.x, twist.y) <= QUIET_SHIFT and abs(twist.yaw) <= QUIET_TURN
+    slow = math.hypot(twist.x, twist.y) <= QUIET_SHIFT and abs(twist.yaw) <= QUIET_TURN
+    return slow and abs(twist.blade) <= QUIET_BLADE
 
 
 class OdometryHistory:
@@ -47,6 +50,8 @@ class OdometryHistory:
         twist = reading.twist
         if not math.isfinite(reading.pose.sum() + twist.x + twist.y + twist.yaw):
             self._why = "its values are not finite"
+        elif not math.isfinite(reading.blade + twist.blade):
+            self._why = "the blade's joint has no fresh, finite reading"
         elif not is_fresh(reading.stamp, now, SPAN):
             self._why = f"it is stamped {reading.stamp:.2f} s at {now:.2f} s"
         elif reading.stamp <= self.stamp:
@@ -77,7 +82,7 @@ class OdometryHistory:
         for count, reading in enumerate(reversed(self._readings), 1):
             if reading.stamp < since or later - reading.stamp > MAX_GAP:
                 return False
-            if not is_slow(reading.twist):
+            if not is_slow(reading.twist) or abs(reading.blade - newest.blade) > QUIET_BLADE:
                 return False
             shift, turn = apart(reading.pose, newest.pose)
             if shift > QUIET_SHIFT or turn > QUIET_TURN:

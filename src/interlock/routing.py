@@ -30,6 +30,7 @@ ROUTES: dict[type[Record], tuple[tuple[Role, ...], tuple[Role, ...]]] = {
     r.Cloud: ((PLANT,), (BRIDGE,)),
     r.Tree: ((PLANT,), (BRIDGE,)),
     r.Odometry: ((PLANT,), (HAL, BRIDGE)),
+    r.HeightMap: ((PLANT,), (CLIENT,)),
     r.Scan: ((PLANT,), (HAL,)),
     r.Velocity: ((HAL,), (PLANT,)),
     r.Surroundings: ((HAL,), (KERNEL,)),

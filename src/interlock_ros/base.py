@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,16 @@ from geometry_msgs import msg as geometry
 from nav_msgs import msg as nav
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from sensor_msgs.msg import LaserScan
+from sensor_msgs.msg import JointState, LaserScan
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from interlock.arrays import Array
+from interlock.authority.machine import FRESH
 from interlock.config.scene import PlantTopics
 from interlock.errors import InputError
 from interlock.records import Odometry, Record, Role, Scan, Twist, Velocity
+from interlock.robot.base import Blade
 from interlock.robot.transforms import from_quaternion
 from interlock.routing import inputs, outputs
 from interlock_ros.standard import seconds, time_message
@@ -106,7 +109,10 @@ class BaseDrivers:
         topics: PlantTopics,
         receive: Callable[[Record], None],
         problems: dict[str, str],
+        blade: Blade | None = None,
     ) -> None:
+        self._blade = blade
+        self._lift = (-math.inf, math.nan, math.nan)  # The blade's stamp, position and speed.
         self._topics, self._receive, self._problems = topics, receive, problems
         self._frames, self._base_frame = StaticFrames(), ""
         if Velocity in outputs(role):
@@ -115,6 +121,8 @@ class BaseDrivers:
         if Odometry in inputs(role):
             qos = QoSProfile(depth=200, reliability=qos_profile_sensor_data.reliability)
             node.create_subscription(nav.Odometry, topics.odometry_topic, self._odometry, qos)
+            if blade:
+                node.create_subscription(JointState, topics.joint_states_topic, self._joints, qos)
         if Scan in inputs(role):
             for topic in {"/tf_static", node.resolve_topic_name("tf_static")}:
                 node.create_subscription(TFMessage, topic, self._frames.add, LATCHED)
@@ -123,6 +131,8 @@ class BaseDrivers:
 
     def command(self, velocity: Velocity) -> None:
         message = twist_message(velocity.twist)
+        # In one message, the wheels and the blade stop on one command timeout.
+        message.linear.z = velocity.twist.blade
         if self._topics.velocity_stamped:
             header = Header(stamp=time_message(velocity.stamp), frame_id=self._base_frame)
             message = geometry.TwistStamped(header=header, twist=message)
@@ -130,7 +140,19 @@ class BaseDrivers:
 
     def _odometry(self, message: nav.Odometry) -> None:
         self._base_frame = message.child_frame_id
-        self._receive(odometry(message))
+        record = odometry(message)
+        if self._blade:
+            stamp, position, speed = self._lift
+            position = position if abs(record.stamp - stamp) <= FRESH else math.nan
+            record = replace(record, twist=replace(record.twist, blade=speed), blade=position)
+        self._receive(record)
+
+    def _joints(self, message: JointState) -> None:
+        joint = self._blade and self._blade.joint
+        positions = dict(zip(message.name, message.position, strict=False))
+        if joint in positions:
+            speed = dict(zip(message.name, message.velocity, strict=False)).get(joint, 0.0)
+            self._lift = seconds(message.header.stamp), positions[joint], speed
 
     def _scan(self, message: LaserScan) -> None:
         try:

@@ -25,6 +25,7 @@ from interlock.config.values import (
 from interlock.errors import InputError
 from interlock.robot.model import Robot
 from interlock_sim.mobile.config import SimBase
+from interlock_sim.terrain.config import SimTerrain
 
 Fraction = Annotated[NonNegative, Field(le=1.0)]
 Side = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
@@ -228,6 +229,7 @@ class SimConfig(Section):
     """Joint positions. Those left out are the robot's home."""
     servo: Servo = Servo()
     base: SimBase = SimBase()
+    terrain: SimTerrain | None = None
     cameras: dict[str, SimCamera] = Field(default_factory=dict)
     objects: tuple[SimObject, ...] = Field(default=(), max_length=200)
     policy: Script | None = None
@@ -247,6 +249,8 @@ def sim_config(scene: Scene) -> SimConfig:
     config = validate(SimConfig, scene.sim, scene.source, "sim")
     with blame(scene.source):
         _check_names(config, scene, scene.load_robot())
+        if config.terrain:
+            config.terrain.check(scene)
     return config
 
 

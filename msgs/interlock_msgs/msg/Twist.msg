@@ -1,3 +1,4 @@
 float64 x
 float64 y
 float64 yaw
+float64 blade

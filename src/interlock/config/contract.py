@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from interlock.config.reading import Section, choose, read_yaml, validate
+from interlock.config.terrain import Terrain
 from interlock.config.values import Name, Number, Pose, Positive
 from interlock.errors import InputError
 from interlock.files import expanded
@@ -16,6 +17,9 @@ LENGTHS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 ANGLES = {"rad": 1.0, "deg": math.pi / 180}
 MAX_ELEMENTS = 100_000_000
 """In one observation leaf."""
+MAX_MAP_SIDE = 512
+"""Cells along one side of a height-map leaf."""
+PLANAR, BLADE = ("x", "y", "yaw"), "blade"
 
 
 class ActionMode(StrEnum):
@@ -77,7 +81,21 @@ class Source(StrEnum):
     JOINT_POSITION = "joint_position"
     JOINT_VELOCITY = "joint_velocity"
     TOOL_POSE = "tool_pose"
+    GLOBAL_HEIGHTS = "global_heights"
+    GLOBAL_TARGET = "global_target"
+    LOCAL_HEIGHTS = "local_heights"
+    LOCAL_TARGET = "local_target"
+    MAP_POSE = "map_pose"
+    MAP_VELOCITY = "map_velocity"
+    MAP_AGE = "map_age"
 
+
+GLOBAL_MAPS = {Source.GLOBAL_HEIGHTS, Source.GLOBAL_TARGET}
+LOCAL_MAPS = {Source.LOCAL_HEIGHTS, Source.LOCAL_TARGET}
+TARGETS = {Source.GLOBAL_TARGET, Source.LOCAL_TARGET}
+MAPS = GLOBAL_MAPS | LOCAL_MAPS
+MAPPED = MAPS | {Source.MAP_POSE, Source.MAP_VELOCITY, Source.MAP_AGE}
+"""The sources that one `HeightMap` fills in."""
 
 _TURNS = {
     Rotation.ROTVEC: ("rx", "ry", "rz"),
@@ -92,6 +110,7 @@ _KEYS = {
     **dict.fromkeys(("open", "closed", "binary"), frozenset({ActionMode.GRIPPER})),
     **dict.fromkeys(("relative_to", "response"), DELTAS),
     "rotation": CARTESIAN,
+    "axes": {ActionMode.BASE_TWIST},
     "joints": set(ActionMode) - {ActionMode.BASE_TWIST},
 }
 """The modes to which each key applies."""
@@ -133,7 +152,8 @@ class Scaled(Section):
         ]
         for name, numbers in lists:
             if len(numbers) not in (1, width):
-                raise ValueError(f"{name}: should have 1 or {width} numbers, not {len(numbers)}")
+                wanted = f"1 or {width} numbers" if width > 1 else "1 number"
+                raise ValueError(f"{name}: should have {wanted}, not {len(numbers)}")
         if 0 in self.scale:
             raise ValueError("scale: should not be 0")
         count = max(map(len, ends)) if ends else 0
@@ -145,12 +165,19 @@ def each(numbers: tuple[float, ...], index: int) -> float:
     return numbers[index % len(numbers)]
 
 
+def _check_axes(key: str, axes: tuple[str, ...], choices: tuple[str, ...]) -> None:
+    if not 0 < len(axes) == len(set(axes) & set(choices)):
+        raise ValueError(f"{key}: should list some of {', '.join(choices)}, each once")
+
+
 class Action(Scaled):
     """Neighbouring columns of a policy's rows."""
 
     mode: Annotated[ActionMode, BeforeValidator(action_mode)]
     joints: Names = ()
     """One for each column. For a Cartesian mode, those that may move: all up to `link`."""
+    axes: Names | None = None
+    """For a base, the axis of each column. By default x, y and yaw."""
     names: Names = ()
     """The policy's own names for the columns."""
     saturation: tuple[Numbers, Numbers] | None = None
@@ -173,7 +200,7 @@ class Action(Scaled):
         """The joint or the axis of each column."""
         if self.mode in CARTESIAN:
             return ("x", "y", "z", *_TURNS.get(self.rotation, ()))
-        return ("x", "y", "yaw") if self.mode is ActionMode.BASE_TWIST else self.joints
+        return self.axes or PLANAR if self.mode is ActionMode.BASE_TWIST else self.joints
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -184,6 +211,8 @@ class Action(Scaled):
         for key, modes in _KEYS.items():
             if self.mode not in modes and getattr(self, key) != Action.model_fields[key].default:
                 raise ValueError(f"{key}: does not apply to the mode {self.mode}")
+        if self.axes is not None:
+            _check_axes("axes", self.axes, (*PLANAR, BLADE))
         width = len(self.meanings)
         if not width or (self.mode in CARTESIAN and not self.link):
             raise ValueError(f"{'link' if width else 'joints'}: the mode {self.mode} needs it")
@@ -213,6 +242,8 @@ class Leaf(Scaled):
     bounds: tuple[Numbers, Numbers] | None = None
     """Of the numbers that the policy sees."""
     frame: Name | None = None
+    unseen: Number | None = None
+    """What the policy sees for a height map's unseen cell. Without it, such a map is refused."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -221,16 +252,43 @@ class Leaf(Scaled):
             raise ValueError(f"shape: should hold at most {MAX_ELEMENTS:,} numbers")
         if self.order and not len(self.order) == len(set(self.order)) == width:
             raise ValueError(f"order: should be {width} different names, as in shape")
-        if self.source is Source.TOOL_POSE:
+        if self.unseen is not None and self.source not in MAPS:
+            raise ValueError(f"unseen: does not apply to the source {self.source}")
+        if self.source in MAPPED:
+            self._check_mapped()
+        elif self.source is Source.TOOL_POSE:
             if self.shape != (7,):
                 raise ValueError("shape: a tool_pose is [7]: x, y, z, and a quaternion as xyzw")
             choose("frame", self.frame or Frame.BASE, (Frame.BASE, Frame.WORLD))
         elif self.source is not Source.USER and self.shape != (len(self.order),):
             raise ValueError(f"order: should list the joints, and shape be [{len(self.order)}]")
         if self.source is not Source.USER:
-            self._check_units(self.source is Source.JOINT_VELOCITY)
-        self._check_numbers(width, "bounds", self.bounds)
+            self._check_units(self.source in (Source.JOINT_VELOCITY, Source.MAP_VELOCITY))
+        self._check_numbers(1 if self.source in MAPS else width, "bounds", self.bounds)
+        if self.unseen is not None:
+            self._check_unseen(self.unseen)
         return self
+
+    def _check_mapped(self) -> None:
+        if self.frame:
+            raise ValueError(f"frame: follows from the source {self.source}, so leave it out")
+        if self.source in MAPS:
+            if len(self.shape) != 2 or max(self.shape) > MAX_MAP_SIDE or self.order:
+                cells = f"[cells along x, cells along y], each at most {MAX_MAP_SIDE}"
+                raise ValueError(f"shape: a height map is {cells}, and has no `order`")
+        elif self.source is Source.MAP_AGE:
+            if self.shape != (1,):
+                raise ValueError("shape: a map_age is [1]")
+        else:
+            _check_axes("order", self.order, PLANAR)
+            if self.shape != (len(self.order),):
+                raise ValueError(f"shape: should be [{len(self.order)}], as in order")
+
+    def _check_unseen(self, number: float) -> None:
+        if not self.bounds or self.bounds[0][0] <= number <= self.bounds[1][0]:
+            raise ValueError("unseen: needs `bounds` and should be outside them, or it is a height")
+        if 0 in (number, number * self.scale[0] + self.offset[0]):
+            raise ValueError("unseen: should not be a height of zero")
 
 
 class Contract(Section):
@@ -239,6 +297,8 @@ class Contract(Section):
     actions: tuple[Action, ...]
     """In the order of their columns."""
     observations: tuple[Leaf, ...] = ()
+    terrain: Terrain | None = None
+    """For a base whose policy is shown height maps."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -266,6 +326,20 @@ class Contract(Section):
                 if name in seen:
                     raise ValueError(f"{key}: the name {name!r} is used twice")
                 seen.add(name)
+        return self
+
+    @model_validator(mode="after")
+    def _has_terrain(self) -> Self:
+        terrain, sources = self.terrain, {leaf.source for leaf in self.observations}
+        if terrain and not (self.drives_base and sources & MAPPED):
+            raise ValueError("terrain: needs a base_twist action, and a leaf from the height map")
+        for key, given, users in (
+            ("terrain", terrain, MAPPED),
+            ("terrain.area", terrain and terrain.area, GLOBAL_MAPS),
+            ("terrain.window", terrain and terrain.window, LOCAL_MAPS),
+        ):
+            if not given and sources & users:
+                raise ValueError(f"{key}: missing; the source {min(sources & users)} needs it")
         return self
 
 

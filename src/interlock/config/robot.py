@@ -20,7 +20,7 @@ from interlock.config.values import (
     only_one,
 )
 from interlock.files import find, shipped
-from interlock.robot.base import Base
+from interlock.robot.base import Base, Blade
 from interlock.robot.model import Tracking
 
 _SIDES = 32
@@ -84,6 +84,14 @@ class TrackingSettings(Section):
     per_speed: Annotated[NonNegative, Field(le=1.0)] = Tracking.per_speed
 
 
+class BladeSettings(Section):
+    """A blade within the footprint, which the base's driver lifts between its own stops."""
+
+    joint: Name = "blade"
+    """Its name among the joint states."""
+    max_speed: Annotated[Positive, Field(le=1.0)]
+
+
 class BaseSettings(Section):
     """A mobile base. Lengths are in the frame that its odometry reports."""
 
@@ -106,6 +114,7 @@ class BaseSettings(Section):
     """Radians of beams without a reading that their neighbours stand in for."""
     zero_is_far: bool = False
     """Its laser reports 0 or an excessive range, not infinity, for a beam that meets nothing."""
+    blade: BladeSettings | None = None
 
     @model_validator(mode="after")
     def _has_outline(self) -> Self:
@@ -126,7 +135,9 @@ class BaseSettings(Section):
                 corners = corners[ConvexHull(corners).vertices]
             except (QhullError, ValueError):
                 raise ValueError("footprint: needs three corners that are not in line") from None
-        return Base(corners, **self.model_dump(exclude={"radius", "footprint"}))
+        blade = self.blade and Blade(**self.blade.model_dump())
+        limits = self.model_dump(exclude={"radius", "footprint", "blade"})
+        return Base(corners, **limits, blade=blade)
 
 
 class RobotFile(Section):

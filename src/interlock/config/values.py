@@ -53,6 +53,7 @@ NonNegative = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
 Coordinate = Annotated[float, Field(ge=-MAX_LENGTH, le=MAX_LENGTH), BeforeValidator(_not_boolean)]
 Length = Annotated[float, Field(gt=0, le=MAX_LENGTH), BeforeValidator(_not_boolean)]
 Vector = Annotated[tuple[Coordinate, Coordinate, Coordinate], _count(3)]
+Point = Annotated[tuple[Coordinate, Coordinate], _count(2)]
 Size = Annotated[tuple[Length, Length, Length], _count(3)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Location = Annotated[str, Field(min_length=1), AfterValidator(_located)]
@@ -64,6 +65,12 @@ def only_one(section: Section, *keys: str, required: bool = False) -> None:
     given = [key for key in keys if getattr(section, key) is not None]
     if len(given) > 1 or (required and not given):
         raise ValueError(f"give one of {', '.join(keys)}; found {' and '.join(given) or 'none'}")
+
+
+def require_ordered(lower: tuple[float, ...], upper: tuple[float, ...]) -> None:
+    for axis, low, high in zip("xyz", lower, upper, strict=False):
+        if low >= high:
+            raise ValueError(f"lower should be below upper, but {axis} is {low:g} and {high:g}")
 
 
 class Pose(Section):
@@ -113,9 +120,7 @@ class Box(Section):
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        for axis, low, high in zip("xyz", self.lower, self.upper, strict=True):
-            if low >= high:
-                raise ValueError(f"lower should be below upper, but {axis} is {low:g} and {high:g}")
+        require_ordered(self.lower, self.upper)
         return self
 
 

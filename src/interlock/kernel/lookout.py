@@ -33,6 +33,8 @@ from interlock.records import (
 )
 from interlock.robot.base import Base
 from interlock.robot.outline import Outline
+from interlock.robot.transforms import apply
+from interlock.world.world import World
 
 SLOWER = (1.0, 0.6, 0.3, 0.15)
 """The shares of a command's speed that are tried, in turn."""
@@ -67,8 +69,9 @@ def stopping_paths(base: Base, measured: Twist, commanded: Twist, seconds: float
 class Lookout:
     """A pure function of its records and times. It slows a command along its arc, never steers."""
 
-    def __init__(self, scene: Scene, base: Base) -> None:
-        self._scene, self._base = scene, base
+    def __init__(self, scene: Scene, base: Base, world: World | None = None) -> None:
+        """`world` is the arm's, which knows what the arm carries."""
+        self._scene, self._base, self._world = scene, base, world
         robot = scene.load_robot()
         self._outline = Outline(robot) if robot.joint_names else None
         self._positions: Array = np.empty(0)
@@ -108,7 +111,7 @@ class Lookout:
                 return self._judge(now)
             case Command() if self._is_owners(record, now):
                 twist = record.twist
-                if math.isfinite(math.hypot(twist.x, twist.y, twist.yaw)):
+                if math.isfinite(math.hypot(twist.x, twist.y, twist.yaw, twist.blade)):
                     self._command = record
                     return self._judge(now)
                 why = "its velocity is not finite"
@@ -149,7 +152,9 @@ class Lookout:
         if twist or self._driving:
             seen = self._scans[-1].seq if self._scans else 0
             place = (gate.boot, gate.generation, 0, seen)
-            out.append(Certificate(digest(twist), None, 0.0, until, *place, twist=twist))
+            # With the blade still, the digest is the one that stored runs replay against.
+            name = digest(twist, frozenset(() if twist.blade else ("blade",)))
+            out.append(Certificate(name, None, 0.0, until, *place, twist=twist))
         self._driving = bool(twist)
         cause, message = doubt or (Cause.NONE, "")
         if cause is not self._told and (twist or doubt):
@@ -159,8 +164,11 @@ class Lookout:
 
     def _limited(self, twist: Twist) -> Twist:
         base = self._base
-        twist = twist if base.sideways else Twist(twist.x, 0.0, twist.yaw)
+        left, lift = twist.y if base.sideways else 0.0, twist.blade if base.blade else 0.0
+        twist = Twist(twist.x, left, twist.yaw, lift)
         excess = max(math.hypot(twist.x, twist.y) / base.max_speed, abs(twist.yaw) / base.max_turn)
+        if base.blade:
+            excess = max(excess, abs(lift) / base.blade.max_speed)
         return twist.scaled(1 / excess) if excess > 1 else twist
 
     def _allowed(self, twist: Twist, now: float) -> tuple[Twist, _Doubt | None]:
@@ -178,17 +186,22 @@ class Lookout:
         return twist.scaled(share), None
 
     def _overhang(self) -> _Doubt | None:
-        """Only the footprint is checked against the laser, so an arm must ride within it."""
+        """Only the footprint is checked against the laser, so an arm and its load ride within it."""
         if not self._outline:
             return None
         if not self._positions.size:
             return Cause.NO_FEEDBACK, "the HAL has not reported the joints"
-        corners = self._outline.corners(self._positions)
-        out = self._base.distance(corners[..., :2]).max(axis=-1)
-        if out.max() <= 0:
+        q, world = self._positions, self._world
+        solids = list(zip(self._outline.links, self._outline.corners(q), strict=True))
+        if world:
+            solids += [
+                (one.name, apply(world.robot.pose(q, one.link), one.vertices))
+                for one in world.payloads
+            ]
+        out, name = max((self._base.distance(points[:, :2]).max(), name) for name, points in solids)
+        if out <= 0:
             return None
-        link = self._outline.links[int(out.argmax())]
-        return Cause.OVERHANG, f"{link} is {1000 * out.max():.0f} mm outside the base's footprint"
+        return Cause.OVERHANG, f"{name} is {1000 * out:.0f} mm outside the base's footprint"
 
     def _obstacle(self, twist: Twist, scans: list[Surroundings], now: float) -> _Doubt | None:
         base, odometry = self._base, self._odometry
@@ -216,4 +229,4 @@ class Lookout:
 
     def _limited_reading(self, measured: Twist) -> Twist:
         """A wild reading must not ask for millions of poses."""
-        return self._limited(measured.scaled(1 / 4)).scaled(4)
+        return self._limited(Twist(measured.x, measured.y, measured.yaw).scaled(1 / 4)).scaled(4)

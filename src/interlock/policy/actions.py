@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation as Turn
 from interlock.arrays import Array, chunk_rows
 from interlock.config.contract import (
     ANGLES,
+    BLADE,
     CARTESIAN,
     DELTAS,
     LENGTHS,
@@ -54,7 +55,9 @@ class Group:
         if action.mode is ActionMode.GRIPPER:
             self.conversion = gripper_conversion(robot, action)
         elif action.mode in CARTESIAN or action.mode is ActionMode.BASE_TWIST:
-            kinds = [LENGTHS if axis in "xyz" else ANGLES for axis in action.meanings]
+            kinds = [
+                LENGTHS if axis in ("x", "y", "z", BLADE) else ANGLES for axis in action.meanings
+            ]
             pure = [axis.startswith("q") for axis in action.meanings]
             self.conversion = conversion(
                 action, [None if skip else kind for kind, skip in zip(kinds, pure, strict=True)]
@@ -157,6 +160,8 @@ class Actions:
                     self.groups.append(CartesianGroup(action, robot, pose))
                 elif action.mode is ActionMode.BASE_TWIST and not robot.base:
                     raise InputError(f"base_twist: the robot {robot.name!r} has no `base`")
+                elif BLADE in (action.axes or ()) and not (robot.base and robot.base.blade):
+                    raise InputError(f"axes: the robot {robot.name!r} has no `base.blade`")
                 else:
                     self.groups.append(Group(action, robot))
                 for joint in self.groups[-1].joints:

@@ -39,6 +39,8 @@ def first_difference(wanted: Contract, given: Contract) -> str:
         for key in ours | theirs:
             if ours.get(key) != theirs.get(key):
                 a, b = (json.dumps(one[key]) if key in one else "absent" for one in (ours, theirs))
+                if key == "terrain.profile" and wanted.terrain and given.terrain:
+                    a, b = str(wanted.terrain.profile), str(given.terrain.profile)
                 return f"{key} is {a} in the scene's and {b} in the policy's"
     return ""
 
@@ -77,11 +79,20 @@ def _facts(contract: Contract) -> dict[Aspect, Facts]:
         note(Aspect.ORDER, name, order=leaf.order)
         if leaf.frame:
             note(Aspect.FRAME, name, frame=leaf.frame)
+        if leaf.unseen is not None:
+            note(Aspect.NORMALISATION, name, unseen=leaf.unseen)
         lists = (leaf.scale, leaf.offset, *(leaf.bounds or ()))
         unnamed = range(max(map(len, lists)) if any(len(set(one)) > 1 for one in lists) else 1)
         for index, element in enumerate(leaf.order or unnamed):
             numbers = _numbers(index, leaf.scale, leaf.offset, "bounds", leaf.bounds)
             note(Aspect.NORMALISATION, f"{name}[{element}]", **numbers)
+    if terrain := contract.terrain:
+        note(Aspect.SCHEMA, "terrain", profile=terrain.profile.hash)
+        note(Aspect.FRAME, "terrain", datum=terrain.datum + 0.0)
+        for key in ("area", "window", "pose_bounds"):
+            if box := getattr(terrain, key):
+                corners = {end: [value + 0.0 for value in point] for end, point in box}
+                note(Aspect.FRAME, f"terrain.{key}", **corners)
     return facts
 
 

@@ -9,12 +9,12 @@ from scipy.spatial.transform import Rotation
 
 from interlock.arrays import Array
 from interlock.clock import is_fresh
-from interlock.config.contract import LENGTHS, ActionMode, Frame, Leaf, Source
+from interlock.config.contract import LENGTHS, MAPPED, MAPS, ActionMode, Frame, Leaf, Source
 from interlock.config.reading import blame, unknown
 from interlock.errors import InputError, ObservationError
 from interlock.policy.actions import Actions, CartesianGroup
 from interlock.policy.units import conversion, joint_indices, joint_kinds
-from interlock.records import JointState
+from interlock.records import HeightMap, JointState
 from interlock.robot.model import Robot
 
 Readings = Mapping[str, tuple[ArrayLike, float]]
@@ -27,18 +27,29 @@ class Observer:
         self._actions, self._robot, self._base = actions, robot, base
         self._leaves = actions.contract.observations
         self._makers: dict[str, Callable[[JointState], Array]] = {}
+        self._mapped: dict[str, Callable[[HeightMap, float], Array]] = {}
         for index, leaf in enumerate(self._leaves):
             with blame(f"observations[{index}]"):
-                if leaf.source is Source.TOOL_POSE:
+                if leaf.source in MAPPED and (terrain := actions.contract.terrain):
+                    from interlock.terrain.leaves import maker
+
+                    self._mapped[leaf.name] = maker(leaf, terrain)
+                elif leaf.source is Source.TOOL_POSE:
                     self._makers[leaf.name] = self._tool_pose(leaf)
                 elif leaf.source is not Source.USER:
                     self._makers[leaf.name] = self._joints(leaf)
 
-    def leaves(self, state: JointState, readings: Readings, now: float) -> Leaves:
+    def leaves(
+        self, state: JointState, readings: Readings, now: float, ground: HeightMap | None = None
+    ) -> Leaves:
         """The leaves in the contract's order. `state` has the robot's joints in their own."""
-        wanted = [leaf.name for leaf in self._leaves if leaf.name not in self._makers]
+        wanted = [leaf.name for leaf in self._leaves if leaf.source is Source.USER]
         problems = [unknown("leaf", str(name), wanted) for name in readings if name not in wanted]
         made = {name: (make(state), state.stamp) for name, make in self._makers.items()}
+        if ground:
+            # The microsecond lets an age of exactly `max_age` pass, however the stamps round.
+            stamp = min(ground.stamp + 1e-6, now)
+            made |= {name: (make(ground, now), stamp) for name, make in self._mapped.items()}
         given, leaves = {**readings, **made}, {}
         for leaf in self._leaves:
             try:
@@ -97,6 +108,8 @@ def _checked(leaf: Leaf, reading: Any, now: float) -> NDArray[Any]:
         raise InputError(f"has shape {value.shape}, not {leaf.shape}")
     if not is_fresh(stamp, now, leaf.max_age):
         raise InputError(f"is {now - stamp:.3g} s old, which is not from 0 to {leaf.max_age:g} s")
+    if leaf.source in MAPS:
+        return _heights(leaf, value)
     if value.dtype.kind == "f":
         _require(np.isfinite(value), value, leaf, "not finite")
     if leaf.bounds:
@@ -105,6 +118,23 @@ def _checked(leaf: Leaf, reading: Any, now: float) -> NDArray[Any]:
         low, high = (np.array(end, kind).squeeze() for end in leaf.bounds)
         _require((low <= value) & (value <= high), value, leaf, "out of bounds")
     return value
+
+
+def _heights(leaf: Leaf, value: Array) -> Array:
+    unseen = np.isnan(value)
+    if leaf.unseen is None:
+        _require(~unseen, value, leaf, "partly unseen, and has no `unseen` number")
+    if leaf.bounds:
+        # A mean of cells that are at a bound may round to just past it.
+        within = value.clip(leaf.bounds[0][0], leaf.bounds[1][0])
+        _require(unseen | (abs(value - within) <= 1e-9), value, leaf, "out of bounds")
+        value = within
+    return value if leaf.unseen is None else np.where(unseen, leaf.unseen, value)
+
+
+def pack(leaves: Leaves) -> NDArray[np.float32]:
+    """One flat vector: the leaves in their order, each row by row."""
+    return np.concatenate([np.empty(0), *map(np.ravel, leaves.values())], dtype=np.float32)
 
 
 def _require(good: NDArray[np.bool_], value: NDArray[Any], leaf: Leaf, problem: str) -> None:

@@ -14,13 +14,15 @@ class Twist:
     x: float = 0.0
     y: float = 0.0
     yaw: float = 0.0
+    blade: float = 0.0
+    """m/s at which its blade rises, if it has one."""
 
     def __bool__(self) -> bool:
-        return bool(self.x or self.y or self.yaw)
+        return bool(self.x or self.y or self.yaw or self.blade)
 
     def scaled(self, factor: float) -> "Twist":
         """The same arc at another speed."""
-        return Twist(self.x * factor, self.y * factor, self.yaw * factor)
+        return Twist(self.x * factor, self.y * factor, self.yaw * factor, self.blade * factor)
 
 
 STILL = Twist()
@@ -32,6 +34,27 @@ class Odometry(Record):
     pose: Array
     """In the odometry frame."""
     twist: Twist
+    blade: float = 0.0
+    """The blade's position in metres, if the base has one."""
+
+
+@dataclass(frozen=True, eq=False)
+class HeightMap(Record):
+    """The ground and the base at one instant, as a mapper gives them. Only clients take it."""
+
+    stamp: float
+    """The capture time."""
+    origin: Array
+    """x and y of the first cell's lower corner, in the map's frame."""
+    resolution: float
+    """Each square cell's side, in metres."""
+    heights: Array
+    """(along x, along y) metres. NaN is unseen."""
+    pose: Array
+    """The base's, in the map's frame."""
+    twist: Twist
+    target: Array = empty()
+    """The wanted heights of the same cells, if there are any."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,12 @@ import numpy as np
 from interlock.arrays import Array
 
 
+@dataclass(frozen=True)
+class Blade:
+    joint: str
+    max_speed: float
+
+
 @dataclass(frozen=True, eq=False)
 class Base:
     """`config.robot.BaseSettings` explains each field."""
@@ -23,6 +29,7 @@ class Base:
     margin: float
     max_blind_angle: float
     zero_is_far: bool
+    blade: Blade | None = None
 
     @cached_property
     def edges(self) -> tuple[Array, Array]:

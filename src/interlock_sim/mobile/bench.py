@@ -15,6 +15,7 @@ from interlock.pipeline import Pipeline
 from interlock.records import GateStatus, Goal, Phase, Role
 from interlock.result import Result
 from interlock.transport import Transport
+from interlock_sim.config import sim_config
 from interlock_sim.mobile.navigator import StandInNavigator
 from interlock_sim.mobile.plant import BasePlant, Engine
 
@@ -188,6 +189,10 @@ def in_process(scene: Scene, seed: int, out: Path, engine: Engine) -> Iterator[H
 
 
 def make_plant(scene: Scene, seed: int, out: Path | None, engine: Engine) -> BasePlant:
+    if sim_config(scene).terrain:
+        from interlock_sim.terrain.plant import TerrainPlant
+
+        return TerrainPlant(scene, seed, out, engine)
     if not scene.load_robot().joint_names:
         return BasePlant(scene, seed, out, engine)
     from interlock_sim.mobile.manipulator import MobileManipulator

@@ -12,7 +12,7 @@ from interlock.result import Result
 
 Mask = NDArray[np.bool_]
 
-_TWIST = ("twist[].x", "twist[].y", "twist[].yaw")
+_TWIST = ("twist[].x", "twist[].y", "twist[].yaw", "twist[].blade")
 _CERTIFIED = ("boot", "seq", "digest", "clear_to", "until", "generation", "gate_boot", *_TWIST)
 _HELD = ("boot", "motion", "permit", "accepted", "submitted", "fault", *_TWIST)
 FIELDS = {

@@ -1,0 +1,11 @@
+float64 stamp
+float64[] origin
+uint32[] origin_shape
+float64 resolution
+float64[] heights
+uint32[] heights_shape
+float64[] pose
+uint32[] pose_shape
+interlock_msgs/Twist twist
+float64[] target
+uint32[] target_shape
