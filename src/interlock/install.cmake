@@ -1,4 +1,5 @@
 # Installs the library as a colcon package, or adds to a wheel the files that pip cannot find alone.
+# It sets `home`, the package's folder.
 
 if(NOT SKBUILD)
   find_package(ament_cmake QUIET)
@@ -17,12 +18,8 @@ else()
   set(home interlock)
 endif()
 
-install(TARGETS _native LIBRARY DESTINATION "${home}")
 # In the source tree `shipped` holds links to these folders.
-foreach(folder config robots scenes)
-  install(DIRECTORY "${CMAKE_CURRENT_LIST_DIR}/../../${folder}" DESTINATION "${home}/shipped")
+foreach(folder config launch robots scenes)
+  install(DIRECTORY "${CMAKE_CURRENT_LIST_DIR}/../../${folder}" DESTINATION "${home}/shipped"
+    PATTERN __pycache__ EXCLUDE)
 endforeach()
-
-if(ament_cmake_FOUND)
-  ament_package()
-endif()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from interlock.errors import InputError
-from interlock_cli.report import JsonFlag, finish, needs, needs_ros
+from interlock_cli.report import JsonFlag, finish, needs_opengl, needs_ros
 
 if TYPE_CHECKING:
     from interlock_sim.battery.pools import Pool
@@ -51,7 +51,7 @@ def battery(
 
     `interlock battery diff OLD NEW` compares two, run by run.
     """
-    needs("batteries need the `sim` extra; run `make setup`", "mujoco", "coal", "jinja2")
+    needs_opengl()
     if name == "diff" or reports:
         _diff(name, reports or [], as_json)
     if name == "nav":

@@ -10,7 +10,7 @@ import typer
 
 from interlock.errors import InputError
 from interlock.result import Result
-from interlock_cli.report import JsonFlag, finish, needs, needs_ros
+from interlock_cli.report import JsonFlag, finish, needs_opengl, needs_ros
 
 if TYPE_CHECKING:
     from interlock.commission.capture import Capture
@@ -133,7 +133,7 @@ def shadow(
 
 def _capture(scene: "Scene", seconds: int, seed: int) -> "Capture":
     if scene.sim is not None:
-        needs("simulation needs the `sim` extra; run `make setup`", "mujoco")
+        needs_opengl()
         from interlock_sim.rehearsal import rehearse
 
         if scene.load_robot().base:

@@ -1,6 +1,5 @@
 """`interlock inspect` and `init`."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -22,14 +21,11 @@ def inspect(
 ) -> None:
     """Show what a model holds, and try it in MuJoCo. This lets nothing move."""
     from interlock.commission.inspection import load_model
+    from interlock_sim.dry_run import dry_run
 
     values = _parsed(arguments)
     loaded = load_model(model, values)
-    result, words = Result.UNKNOWN, "not tried; it needs the `sim` extra"
-    if find_spec("mujoco"):
-        from interlock_sim.dry_run import dry_run
-
-        result, words = dry_run(str(loaded.path), values)
+    result, words = dry_run(str(loaded.path), values)
     text = "\n".join([*loaded.lines(), f"{result}: MuJoCo: {words}"])
     finish({"result": result, **loaded.facts(), "mujoco": words}, text, as_json)
 

@@ -1,6 +1,7 @@
 """How every command ends: one result, as text or as JSON, and its exit code."""
 
 import json
+import os
 import sys
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -12,6 +13,7 @@ from interlock.errors import InputError
 
 EXIT_CODES = {"pass": 0, "fail": 1, "unknown": 3}
 BAD_INPUT = 2
+GET_ROS = "in a clone, run `pip install ./msgs`, or `make setup` and `source setup.bash`"
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
@@ -48,9 +50,25 @@ def needs(message: str, *modules: str) -> None:
         raise InputError(message)
 
 
+def has_ros() -> bool:
+    return all(map(find_spec, ("rclpy", "interlock_msgs")))
+
+
 def needs_ros() -> None:
-    message = "the graph needs ROS 2 and this workspace: `make setup`, then `source setup.bash`"
-    needs(message, "rclpy", "interlock_msgs")
+    if not has_ros():
+        raise InputError(f"the graph needs ROS 2 and Interlock's interfaces; {GET_ROS}")
+
+
+def needs_opengl() -> None:
+    """Without EGL, importing MuJoCo fails in words that do not say so."""
+    from ctypes import CDLL
+
+    try:
+        if os.environ.get("MUJOCO_GL", "egl") == "egl":
+            CDLL("libEGL.so.1")
+    except OSError:
+        packages = "libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libopengl0"
+        raise InputError(f"simulation needs EGL; on Debian or Ubuntu, install {packages}") from None
 
 
 def _plain(value: Any) -> Any:

@@ -23,6 +23,14 @@ def test_every_dependency_is_pinned():
     assert not wanted - {pin.partition("==")[0] for pin in pins}, "run `make pins`"
 
 
+def test_the_interfaces_wheel_is_for_the_ros_that_the_workspace_uses():
+    interfaces = tomllib.loads((ROOT / "msgs" / "pyproject.toml").read_text())
+    built_on = {one for one in interfaces["build-system"]["requires"] if one.startswith("ros-")}
+    assert built_on == set(PYPROJECT["dependency-groups"]["ros-wheels"])
+    assert built_on >= set(interfaces["project"]["dependencies"])
+    assert interfaces["project"]["version"] == PROJECT["version"]
+
+
 def test_colcon_and_pip_offer_the_same_transports():
     found = {}
     for path in ROOT.glob("src/*/setup.cfg"):

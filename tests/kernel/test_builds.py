@@ -1,12 +1,17 @@
-"""The geometry's own tests again, on other builds of the same source."""
+"""The geometry's own tests again, on other builds of the same source, and the wheel around them."""
 
+import json
 import os
+import platform
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pybind11
 import pytest
+
+from interlock import builds
 
 ROOT = Path(__file__).parents[2]
 TESTS = [
@@ -24,22 +29,113 @@ interlock._native = sys.modules[spec.name] = importlib.util.module_from_spec(spe
 spec.loader.exec_module(interlock._native)
 sys.exit(pytest.main(sys.argv[2:]))
 """
+RUN_WITHOUT_ROS = """
+import sys
+sys.path.insert(0, sys.argv[1])
+sys.modules["rclpy"] = None
+from interlock import _native
+from interlock_cli.main import main
+print(_native.__file__, file=sys.stderr)
+main(sys.argv[2:])
+"""
+# The rest of the suite runs on the widest level that this machine has.
+NARROW = ["x86-64-v2", "x86-64-v3"]
+USABLE = builds.levels(Path("/proc/cpuinfo").read_text())
+
+# From /proc/cpuinfo, shortened.
+NEHALEM = "sse sse2 pni ssse3 cx16 sse4_1 sse4_2 popcnt lahf_lm"
+HASWELL = f"{NEHALEM} fma movbe xsave avx f16c abm bmi1 avx2 bmi2"
 
 
-def run(*command, env=None):
-    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+def run(*command, cwd=ROOT, env=None):
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
-    return done.stdout.strip()
+    return done
+
+
+def assert_geometry_passes(folder, without, env=None):
+    (module,) = folder.glob("_native*.so")
+    options = "-qsx", "-p", "no:cacheprovider", "-k", f"not ({without})"
+    done = run(sys.executable, "-c", RUN_ON_BUILD, module, *options, *TESTS, env=env)
+    assert " passed" in done.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """The folder into which a wheel has been unpacked."""
+    if platform.machine() != "x86_64":
+        pytest.skip("only x86-64 has levels")
+    folder = tmp_path_factory.mktemp("wheel")
+    settings = {
+        "build-dir": "build/wheel",
+        "cmake.define.INTERLOCK_ARCH": ";".join(NARROW),
+        "cmake.define.CMAKE_CXX_FLAGS": "-Werror",
+    }
+    build = f"from scikit_build_core.build import *; build_wheel({str(folder)!r}, {settings!r})"
+    run(sys.executable, "-c", build)
+    (path,) = folder.glob("*.whl")
+    with zipfile.ZipFile(path) as archive:
+        archive.extractall(folder / "site")
+    return folder / "site"
+
+
+@pytest.mark.parametrize("level", NARROW)
+def test_geometry_passes_at_this_level(wheel, level):
+    if level not in USABLE:
+        pytest.skip(f"this CPU cannot run {level}")
+    assert_geometry_passes(wheel / "interlock" / "_builds" / level, without="thousand")
+
+
+def test_the_wheel_holds_every_file_that_the_packages_read(wheel):
+    sources = {
+        Path(folder, name).relative_to(ROOT / "src")
+        for folder, _, names in os.walk(ROOT / "src", followlinks=True)
+        for name in names
+        if not {"native", "__pycache__"} & set(Path(folder).relative_to(ROOT).parts)
+    }
+    missing = {path.name for path in sources if not (wheel / path).is_file()}
+    for_colcon = {"CMakeLists.txt", "install.cmake", "interlock", "package.xml", "setup.cfg"}
+    assert {name for name in missing - for_colcon if not name.endswith(".so")} == set()
+    assert Path("interlock/shipped/launch/deploy_e2e.launch.py") in sources
+
+
+def test_the_wheel_runs_a_scene_without_ros_and_says_so(wheel, tmp_path):
+    scene = {
+        "robot": "panda",
+        "clear": [{"lower": [-1, -1, -1], "upper": [1, 1, 1.5]}],
+        "sim": {"policy": {"steps": [{"joints": {"panda_joint1": -0.3}}]}},
+    }
+    (tmp_path / "cell.yaml").write_text(json.dumps(scene))
+    command = "run", "cell.yaml", "--no-gif", "--json"
+    done = run(sys.executable, "-c", RUN_WITHOUT_ROS, wheel, *command, cwd=tmp_path)
+    report = json.loads(done.stdout)
+    assert (report["result"], report["rig"]) == ("pass", "in_process")
+    assert "runs in one process" in done.stderr
+    assert f"{wheel}/interlock/_builds/{max({*NARROW} & {*USABLE})}/" in done.stderr
 
 
 @pytest.mark.parametrize(
-    ("name", "arch", "sanitize"), [("sanitized", "native", True), ("portable", "", False)]
+    ("flags", "expected"),
+    [
+        ("sse sse2 pni ssse3 cx16 lahf_lm", ""),
+        (NEHALEM, "2"),
+        (f"{NEHALEM} xsave avx f16c", "2"),  # Ivy Bridge
+        (HASWELL, "32"),
+        (HASWELL.replace(" bmi2", ""), "2"),  # A virtual machine may hide any one.
+        (f"{HASWELL} avx512f avx512pf avx512er avx512cd", "32"),  # Knights Landing
+        (f"{HASWELL} avx512f avx512dq avx512cd avx512bw avx512vl", "432"),
+    ],
 )
-def test_geometry_passes_on_this_build(name, arch, sanitize):
-    folder = ROOT / "build" / name
+def test_a_cpu_is_given_only_the_levels_that_it_has_in_full(flags, expected):
+    cpuinfo = f"processor\t: 0\nflags\t\t: {flags}\nvmx flags\t: avx2\n"
+    assert builds.levels(cpuinfo) == [f"x86-64-v{number}" for number in expected]
+
+
+def test_geometry_passes_under_the_sanitizers():
+    folder = ROOT / "build" / "sanitized"
     defines = {
-        "INTERLOCK_ARCH": arch,
-        "INTERLOCK_SANITIZE": sanitize,
+        "INTERLOCK_ARCH": "native",
+        "INTERLOCK_SANITIZE": True,
         "CMAKE_CXX_FLAGS": "-Werror",
         "CMAKE_DISABLE_FIND_PACKAGE_ament_cmake": True,
         "pybind11_DIR": pybind11.get_cmake_dir(),
@@ -47,13 +143,9 @@ def test_geometry_passes_on_this_build(name, arch, sanitize):
     }
     run("cmake", "-S", "src/interlock", "-B", folder, *(f"-D{k}={v}" for k, v in defines.items()))
     run("cmake", "--build", folder)
-    env = dict(os.environ)
-    if sanitize:
-        # Python is not built with either, and never frees all that it holds.
-        runtimes = (run("c++", f"-print-file-name={lib}") for lib in ("libasan.so", "libstdc++.so"))
-        options = "detect_leaks=0:malloc_context_size=0"
-        env |= {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": options}
-    chosen = "-k", f"not ({LONG})" if sanitize else "not thousand"
-    (module,) = folder.glob("_native*.so")
-    output = run(sys.executable, "-c", RUN_ON_BUILD, module, "-qsx", *chosen, *TESTS, env=env)
-    assert " passed" in output
+    # Python is not built with either, and never frees all that it holds.
+    libraries = ("libasan.so", "libstdc++.so")
+    runtimes = (run("c++", f"-print-file-name={name}").stdout.strip() for name in libraries)
+    options = "detect_leaks=0:malloc_context_size=0"
+    env = os.environ | {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": options}
+    assert_geometry_passes(folder, without=LONG, env=env)

@@ -11,7 +11,7 @@ from interlock.records import Role
 from interlock.routing import ROUTES
 
 SOFTWARE = "record/software.json"
-_DECIDING = ("kernel/*.py", "motion/*.py", "robot/*.py", "world/*.py", "_native*.so")
+_DECIDING = ("kernel/*.py", "motion/*.py", "robot/*.py", "world/*.py")
 
 
 def describe() -> dict[str, Any]:
@@ -27,7 +27,10 @@ def describe() -> dict[str, Any]:
 @cache
 def kernel_digest() -> str:
     """SHA-256 of the code on which verdicts depend. Only the same build repeats every bit."""
+    from interlock import _native
+
     home, found = Path(interlock.__file__).parent, hashlib.sha256()
+    found.update(Path(_native.__file__).read_bytes())
     for path in sorted(path for pattern in _DECIDING for path in home.glob(pattern)):
         found.update(path.read_bytes())
     return found.hexdigest()
