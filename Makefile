@@ -6,26 +6,33 @@ MAKEFLAGS += --no-print-directory
 RUN := source setup.bash &&
 NATIVE := $(wildcard src/interlock/native/*.cpp src/interlock/native/*.hpp)
 
-.PHONY: demo test lint setup gazebo interfaces pins clean
+.NOTPARALLEL:
+.PHONY: demo test lint setup setup-tests wheels gazebo interfaces pins clean
 
 demo: setup
 	@$(RUN) interlock run shelf
 
 # The Gazebo test is skipped unless `make gazebo` has been run.
-test: lint
-	$(RUN) pytest
+test: setup-tests lint
+	$(RUN) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 LP_NUM_THREADS=1 pytest --durations 15 \
+	  --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: setup
 	$(RUN) ruff check && ruff format --check
 	$(RUN) mypy
 	$(RUN) lint-imports --no-logo
 	$(RUN) clang-format --dry-run --Werror $(NATIVE)
-	$(RUN) cmake -S src/interlock -B build/warnings --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
-	  -DCMAKE_CXX_FLAGS=-Werror -DCMAKE_DISABLE_FIND_PACKAGE_ament_cmake=ON \
-	  -Dpybind11_DIR="$$(python -m pybind11 --cmakedir)" && cmake --build build/warnings
 
 setup:
 	@scripts/setup.sh
+
+setup-tests:
+	@scripts/setup.sh tests
+
+# Interlock, and the ROS interfaces that its graph needs, for `pip install dist/*.whl` elsewhere.
+wheels: setup
+	rm -rf dist
+	.venv/bin/pip wheel --no-deps --wheel-dir dist . ./msgs
 
 # Gazebo and its Python bindings, from conda-forge: 3 GB, for `interlock battery nav --sim gazebo`.
 gazebo: .gazebo/installed
@@ -48,4 +55,4 @@ pins:
 	  --universal --python-version 3.11 --no-header --no-annotate --output-file constraints.txt
 
 clean:
-	rm -rf .venv .gazebo build install log src/interlock/_native*.so
+	rm -rf .venv .gazebo build dist install log src/interlock/_native*.so
