@@ -21,6 +21,7 @@ from interlock.arrays import Array
 from interlock.config.contract import Contract, load_contract
 from interlock.config.reading import Section, blame, choose, read_yaml, validate
 from interlock.config.robot import RobotName, TrackingSettings
+from interlock.config.tray import TraySettings
 from interlock.config.values import (
     Box,
     Location,
@@ -40,6 +41,7 @@ from interlock.robot.load import load_robot
 from interlock.robot.model import Robot, Tracking
 from interlock.robot.solids import FIXTURE_PIECES
 from interlock.world.camera import Camera
+from interlock.world.views import KeptView, read_views
 
 if TYPE_CHECKING:
     from interlock.world.octomap import Tree
@@ -205,6 +207,8 @@ class Scene(Section):
     """Metres around the robot that are known to be empty when it starts."""
     clear: tuple[Box, ...] = ()
     """Volumes known to be empty, until a camera shows otherwise."""
+    views: Location | None = None
+    """Frames that a survey kept. A run starts as if its cameras had just taken them."""
     fixtures: tuple[Fixture, ...] = ()
     cameras: tuple[SceneCamera, ...] = ()
     octomap: OctomapSource | None = None
@@ -213,6 +217,8 @@ class Scene(Section):
     """Where the hand may push or pull, at the touch region's speed."""
     payload: Solid | None = None
     """The shape of whatever is grasped, in the hand's frame. By default it comes from the world."""
+    tray: TraySettings | None = None
+    """A surface on the robot whose load must not slide."""
     max_depth_age: Annotated[Positive, Field(le=60.0)] = 0.5
     """Seconds. Older depth holds the robot."""
     hold_limit: Positive = 5.0
@@ -282,13 +288,22 @@ class Scene(Section):
         with path.open("w", encoding="utf-8") as file:
             YAML(typ="safe", pure=True).dump(self.model_dump(mode="json", exclude_none=True), file)
 
+    def kept_views(self) -> list[KeptView]:
+        if not self.views:
+            return []
+        if self.load_robot().base:
+            raise InputError("the world of a mobile base moves with it, so it can keep no views")
+        return read_views(Finder()(self.views), self.load_robot().joint_names, self.base.matrix)
+
     def load_robot(self) -> Robot:
         """The scene's robot. It is loaded once, so that every node class shares it."""
-        key = f"{self.robot} {self.tracking}"
+        key = f"{self.robot} {self.tracking} {self.tray and (self.tray, self.base)}"
         if key not in self._robots:
             robot = load_robot(self.robot)
             if self.tracking:
                 robot = replace(robot, tracking=Tracking(**self.tracking.model_dump()))
+            if self.tray:
+                robot = replace(robot, tray=self.tray.build(self.base))
             self._robots[key] = robot
         return self._robots[key]
 
@@ -315,6 +330,12 @@ def parse_scene(data: Any, source: Path | None = None) -> Scene:
     for index, fixture in enumerate(scene.fixtures):
         with blame(source, f"fixtures[{index}]"):
             fixture.pieces()
+    if scene.tray:
+        with blame(source, "tray.link"):
+            choose("link", scene.tray.link, (link.name for link in robot.links))
+        if robot.base:
+            with blame(source, "tray"):
+                raise InputError("it limits only an arm, and this robot's base would spill it")
     if scene.payload:
         with blame(source, "payload"):
             if not robot.grippers:
@@ -326,6 +347,11 @@ def parse_scene(data: Any, source: Path | None = None) -> Scene:
 
         with blame(source, "contract"):
             Observer(Actions(scene.contract, robot), robot, scene.base.matrix)
+    if scene.octomap and scene.octomap.topic and robot.base:
+        with blame(source, "octomap.topic"):
+            raise InputError("a map stays where it is, but this robot's world rides on its base")
+    with blame(source, "views"):
+        scene.kept_views()
     if scene.octomap and scene.octomap.file:
         with blame(source, "octomap.file"):
             scene.octomap.read()

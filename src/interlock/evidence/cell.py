@@ -89,7 +89,7 @@ def restore(scene_file: bytes, robot_file: bytes) -> StoredScene:
     try:
         content = json.loads(scene_file)
         # A map's cells are in the recorded worlds, and its file may be anywhere or gone.
-        scene = StoredScene.model_validate(content["settings"] | {"octomap": None})
+        scene = StoredScene.model_validate(content["settings"] | {"octomap": None, "views": None})
         scene._settings = content["settings"]
         scene._robot, scene._name = _built(Robot, json.loads(robot_file)), str(content["name"])
         shapes = (*content["fixtures"], content["payload"])

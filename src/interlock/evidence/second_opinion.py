@@ -11,7 +11,7 @@ from interlock.kernel.permission import Permission
 from interlock.motion.motion import Motion
 from interlock.records import Chunk, KernelInput, Record
 
-_BAKED_IN = ("cameras", "start_clearance", "octomap", "max_depth_age", "hold_limit")
+_BAKED_IN = ("cameras", "start_clearance", "views", "octomap", "max_depth_age", "hold_limit")
 """These shaped the recorded worlds or the run's timing, and cannot be changed after the fact."""
 
 
