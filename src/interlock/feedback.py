@@ -27,7 +27,7 @@ class JointHistory:
         self._index = {name: index for index, name in enumerate(self._names)}
         self._lower = (robot.lower - OVERTRAVEL).tolist()
         self._upper = (robot.upper + OVERTRAVEL).tolist()
-        self._fastest = ((math.inf if leaps else LEAP) * robot.max_velocity).tolist()
+        self._fastest, self._leaps = (LEAP * robot.max_velocity).tolist(), leaps
         self._topic = topic
         self._span = span
         self.clear()
@@ -38,6 +38,11 @@ class JointHistory:
         self._speeds = [0.0] * len(self._names)
         self._problems: dict[int, str] = {}
         self._leapt: set[int] = set()
+
+    def forget_past(self) -> None:
+        """Keep only each joint's newest reading."""
+        for readings in (*self._stamps, *self._values):
+            del readings[:-1]
 
     def add(self, state: JointState, now: float) -> None:
         known = [(self._index[n], at) for at, n in enumerate(state.names) if n in self._index]
@@ -112,15 +117,19 @@ class JointHistory:
         return ""
 
     def _leap(self, known: list[tuple[int, int]], positions: list[float], stamp: float) -> str:
-        """A driver that misses a read may send zeros for one cycle."""
-        problem = ""
+        """A driver that misses a read, or starts again, may send zeros until it has one."""
+        problem, zeros = "", len(known) > 1 and not any(positions[at] for _, at in known)
         for joint, at in known:
             if stamps := self._stamps[joint]:
                 change = positions[at] - self._values[joint][-1]
                 if self._lower[joint] == -math.inf:
                     change = math.remainder(change, math.tau)
-                possible = OVERTRAVEL + self._fastest[joint] * abs(stamp - stamps[-1])
-                if abs(change) > possible and joint not in self._leapt:
+                seconds = abs(stamp - stamps[-1])
+                if zeros and (seconds > MAX_GAP or joint in self._leapt):
+                    seconds = 0.0  # No wait makes them true.
+                if abs(change) <= OVERTRAVEL + self._fastest[joint] * seconds:
+                    continue
+                if zeros or not (self._leaps or joint in self._leapt):
                     self._leapt.add(joint)
                     problem = f"{self._names[joint]} leapt to {positions[at]:g}"
         return problem

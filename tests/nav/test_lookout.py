@@ -14,6 +14,7 @@ from interlock.config.scene import parse_scene
 from interlock.hal.base import BaseBackend
 from interlock.hal.laser import Laser
 from interlock.kernel.lookout import Lookout
+from interlock.kernel.node import Checker
 from interlock.odometry import OdometryHistory
 
 LIMITS = {"max_speed": 0.5, "max_turn": 1.5, "braking": 1.0, "turn_braking": 2.0}
@@ -38,10 +39,10 @@ def wall(x):
     return np.where((ranges > 0) & (ranges < 3.5), ranges, np.inf)
 
 
-def verdict(scene, seen, twist, measured=r.STILL, positions=()):
+def verdict(scene, seen, twist, measured=r.STILL, positions=(), lookout=None):
     """The velocity that is certified, and why it is held."""
     base = scene.load_robot().base
-    lookout, odometry = Lookout(scene, base), r.Odometry(1.0, np.zeros(3), measured)
+    lookout, odometry = lookout or Lookout(scene, base), r.Odometry(1.0, np.zeros(3), measured)
     for record in (
         r.GateStatus(r.Phase.OWNED, 1, "me", domain=r.Domain.BASE),
         r.HalStatus(odometry=odometry, positions=np.array(positions)),
@@ -149,6 +150,17 @@ def test_the_base_waits_until_its_arm_is_within_the_footprint():
     home = scene.load_robot().home
     assert verdict(scene, clear, FORWARD, positions=home)[0] == FORWARD
     assert verdict(scene, clear, FORWARD, positions=home + np.eye(8)[0])[1] == "overhang"
+
+
+@pytest.mark.parametrize(("length", "cause"), [(0.2, "none"), (0.3, "overhang")])
+def test_the_base_waits_until_its_load_is_within_the_footprint(length, cause):
+    """The footprint reaches 0.25 m to each side of the hand."""
+    scene = parse_scene({"robot": "mobile_panda"})
+    checker, home = Checker(scene), scene.load_robot().home
+    rod = np.indices((2, 2, 2)).reshape(3, -1).T * [0.02, length, 0.02] + [0, 0, 0.1]
+    checker.replica.world.attach("rod", "panda_hand", rod)
+    clear = scan(np.full(360, 3.0))
+    assert verdict(scene, clear, FORWARD, positions=home, lookout=checker.lookout)[1] == cause
 
 
 def test_a_slow_scan_from_a_moving_base_still_shows_a_straight_wall():

@@ -4,3 +4,4 @@ float64 stamp
 uint8[] mac
 string source
 uint8[] cells
+uint8[] tree

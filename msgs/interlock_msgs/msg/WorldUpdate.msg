@@ -8,3 +8,4 @@ uint8[] data
 interlock_msgs/SensorAge[] sensors
 int64 payload
 string inherits
+uint8[] tree

@@ -186,7 +186,7 @@ class Lookout:
         return twist.scaled(share), None
 
     def _overhang(self) -> _Doubt | None:
-        """Only the footprint is checked against the laser, so an arm and its load ride within it."""
+        """The laser check covers only the footprint, so an arm and its load must ride within."""
         if not self._outline:
             return None
         if not self._positions.size:

@@ -34,8 +34,9 @@ class Checker:
 
     def __init__(self, scene: Scene) -> None:
         robot = scene.load_robot()
-        self.lookout = Lookout(scene, robot.base) if robot.base else None
-        self.replica = Replica(declared_world(scene, robot)) if robot.joint_names else None
+        world = declared_world(scene, robot) if robot.joint_names else None
+        self.lookout = Lookout(scene, robot.base, world) if robot.base else None
+        self.replica = Replica(world) if world else None
         self.certifier = Certifier(scene, self.replica) if self.replica else None
 
     def restore(self, cells: bytes) -> None:
@@ -78,8 +79,9 @@ class KernelNode(Node):
         self._unheard.pop(type(record), None)
         out = self.checker.feed(record, now)
         if self._logged:
-            if isinstance(record, WorldUpdate) and record.data and self.checker.replica:
-                record = replace(record, data=self.checker.replica.world.unchanged())
+            if isinstance(record, WorldUpdate) and self.checker.replica:
+                data = record.data and self.checker.replica.world.unchanged()
+                record = replace(record, data=data, tree=b"")
             out.append(KernelInput(type(record).__name__, encode(record), self._cells(now)))
         return out
 

@@ -103,6 +103,8 @@ class SensorAge:
     max_age: float
     problem: str = ""
     """Why its latest frame was not used, if it was not."""
+    lens: Array = empty()
+    """fx, fy, cx, cy, width and height of a depth camera's newest frame, in pixels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +120,8 @@ class WorldUpdate(Sealed):
     """The `number` of the newest `Payload` that this world takes account of."""
     inherits: str = ""
     """The boot id of an earlier bridge, whose world this one has taken over."""
+    tree: bytes = b""
+    """The encoded `Tree` that this world holds, in a snapshot and whenever it has changed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +131,8 @@ class WorldRequest(Sealed):
     source: str = ""
     """The boot id of the bridge that `cells` came from."""
     cells: bytes = b""
+    tree: bytes = b""
+    """The last `WorldUpdate.tree` of that bridge."""
 
 
 @dataclass(frozen=True, eq=False)

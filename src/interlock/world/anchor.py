@@ -15,8 +15,12 @@ STILL_FOR = 0.25
 
 
 class Anchor:
-    def __init__(self, topic: str) -> None:
-        self._topic = topic
+    def __init__(self, topic: str, reach: float) -> None:
+        """The world extends `reach` metres from the base's origin."""
+        self.carried = 0.0
+        """The furthest, in metres, that the base has ever taken any of the world from its start."""
+        self._topic, self._reach = topic, reach
+        self._first: Array | None = None
         self._odometry = OdometryHistory(topic)
         self._pose: Array | None = None
         self._still_from = math.inf
@@ -33,8 +37,16 @@ class Anchor:
         """Whether the base stood here when something was captured."""
         return stamp >= self._still_from and self._odometry.stamp >= self._still_from
 
-    def has_left(self, reading: Odometry, now: float) -> bool:
-        """Take a reading, and say whether it ends a stand in which frames could be taken."""
+    def place(self, stamp: float) -> Array | None:
+        """The base's pose at that time, as nearly as it is known."""
+        pose = self._odometry.pose_at(stamp)
+        return self._pose if pose is None else pose
+
+    def has_left(self, reading: Odometry, now: float, clearance: float) -> bool:
+        """Take a reading, and say whether the base has left a place of which something was known.
+
+        That is one at which frames could be taken, or one within the start `clearance`.
+        """
         stood = self._odometry.stamp >= self._still_from
         if not self._odometry.add(reading, now):
             return False
@@ -43,7 +55,12 @@ class Anchor:
             if shift <= SHIFT and turn <= TURN:
                 return False
         self._pose, self._still_from = reading.pose, reading.stamp + STILL_FOR
-        return stood
+        if self._first is None:
+            self._first = reading.pose
+            return False
+        before, (shift, turn) = self.carried, apart(self._first, reading.pose)
+        self.carried = max(before, shift + turn * self._reach)
+        return stood or before < min(clearance, self.carried)
 
     def forget_times(self) -> None:
         self._odometry.clear()

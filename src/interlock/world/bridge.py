@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
 
 from interlock.authority.key import Key
 from interlock.config.declared import declared_world
@@ -26,7 +29,8 @@ from interlock.records import (
 from interlock.robot.transforms import apply
 from interlock.world.anchor import Anchor
 from interlock.world.replica import stale
-from interlock.world.sources import MountedSource, Reading, sources_of
+from interlock.world.sources import OCTOMAP, MountedSource, Reading, TreeSource, sources_of
+from interlock.world.start import Start
 
 HEARTBEAT = 0.1
 """Seconds between updates while no frame comes."""
@@ -50,17 +54,20 @@ class IdleBridge(Node):
 class Bridge(Node):
     role = Role.BRIDGE
 
-    def __init__(self, scene: Scene, key: Key) -> None:
+    def __init__(self, scene: Scene, key: Key, run: Path | None = None) -> None:
+        """`run` is the run's folder, in which a later bridge finds where the robot started."""
         super().__init__(key)
         robot = scene.load_robot()
         self.world = declared_world(scene, robot)
         self.number = 0
         self._scene = scene
-        self._anchor = Anchor(scene.plant.odometry_topic) if robot.base else None
+        self._start, self._views = Start(scene, run), scene.kept_views()
+        reach = math.hypot(*abs(np.array(self.world.bounds)).max(axis=0)[:2])
+        self._anchor = Anchor(scene.plant.odometry_topic, reach) if robot.base else None
         self._joints = JointHistory(robot, scene.plant.joint_states_topic, scene.max_depth_age + 2)
         self._sources = sources_of(scene, self.world, self._joints)
         self._payload = ("", 0)
-        self._inherits = ""
+        self._inherits, self._told_tree = "", b""
         self._told_at = -math.inf
 
     def health(self, now: float) -> tuple[bool, str]:
@@ -72,15 +79,15 @@ class Bridge(Node):
     def _receive(self, record: Record, now: float) -> Iterable[Record]:
         match record:
             case JointState():
-                self._joints.add(record, now)
-                return self._integrate(now) if self.number else self._start(now)
-            case Odometry() if self._anchor and self._anchor.has_left(record, now):
-                return self._start_again(now)
+                return self._follow_joints(record, now)
+            case Odometry() if self._anchor:
+                if self._anchor.has_left(record, now, self._scene.start_clearance):
+                    return self._start_again(now)
             case DepthFrame() | Cloud() | Tree():
                 if not self._anchor or self._anchor.covers(record.stamp):
                     return self._offer(record, now)
                 if isinstance(source := self._sources.get(record.sensor), MountedSource):
-                    source.pass_over(record)
+                    source.pass_over(record, self._anchor.place(record.stamp))
             case Payload() if self.number:
                 self._carry(record)
                 return [self._update(now)]
@@ -105,29 +112,58 @@ class Bridge(Node):
                 source.forget()
         return ()
 
-    def _start(self, now: float) -> list[Record]:
-        """The start clearance comes first, so that every measurement overrides it."""
-        if self._joints.stamp == -math.inf:
+    def _follow_joints(self, state: JointState, now: float) -> list[Record]:
+        joints = self._joints
+        joints.add(state, now)
+        if joints.stamp == -math.inf:
             return []
-        self.world.declare_clear_around(self._joints.positions, self._scene.start_clearance)
+        if self._start.is_corrected(joints.stamp, joints.positions):
+            # Frames, too, went in with the robot where it was not.
+            joints.forget_past()
+            self._empty_world()
+            self._sources = sources_of(self._scene, self.world, joints)
+            return self._begin(now)
+        return self._integrate(now) if self.number else self._begin(now)
+
+    def _begin(self, now: float) -> list[Record]:
+        """The start clearance comes first, so that every measurement overrides it."""
+        if self._joints.stamp > -math.inf:
+            carried = self._anchor.carried if self._anchor else 0.0
+            self._start.declare(self.world, self._joints.positions, carried)
+            for view in self._views:
+                view.show(self.world)
+        elif not self.number:
+            return []
         return [self._update(now, snapshot=True), *self._integrate(now)]
 
     def _start_again(self, now: float) -> list[Record]:
         """The world rides with the base, so all that was measured is wrong once that has moved."""
+        if self.number:
+            self._start.settle()
+        self._empty_world()
+        for source in self._sources.values():
+            if isinstance(source, MountedSource):
+                source.move_to(self.world)
+        return self._begin(now)
+
+    def _empty_world(self) -> None:
         carried = self.world.payloads
         self.world = declared_world(self._scene, self.world.robot)
         for part in carried:
             self.world.attach(part.name, part.link, part.vertices)
-        for source in self._sources.values():
-            source.move_to(self.world)
-        return self._start(now)
 
     def _inherit(self, request: WorldRequest) -> None:
         """What the last bridge measured replaces what this one assumed."""
         self._inherits = request.source
-        if not self._anchor:  # A base may have moved meanwhile.
+        self._start.disown()
+        if self._anchor:  # A base may have moved meanwhile.
+            self._empty_world()
+            self._start.declare(self.world, self._joints.positions, math.inf)
+        else:
             self.world.apply(request.cells)
-            self._sources = sources_of(self._scene, self.world, self._joints)
+        self._sources = sources_of(self._scene, self.world, self._joints)
+        if isinstance(trees := self._sources.get(OCTOMAP), TreeSource):
+            trees.inherit(request.tree)
 
     def _ages(self) -> tuple[SensorAge, ...]:
         ages = tuple(source.age for source in self._sources.values())
@@ -172,6 +208,9 @@ class Bridge(Node):
         self._told_at = now
         data = self.world.changes()
         data = self.world.snapshot() if snapshot else data
+        trees = self._sources.get(OCTOMAP)
+        held = trees.held if isinstance(trees, TreeSource) else b""
+        tree, self._told_tree = held if snapshot or held != self._told_tree else b"", held
         return WorldUpdate(
-            self.number, snapshot, data, self._ages(), self._payload[1], self._inherits
+            self.number, snapshot, data, self._ages(), self._payload[1], self._inherits, tree
         )

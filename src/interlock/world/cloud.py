@@ -78,10 +78,15 @@ def integrate_points(
     `pose` is that frame's. `errors` are Camera's `noise`, `position_error` and `angle_error`.
     """
     sensor = rigid(pose, "pose")
-    for face, (depth, camera) in _images(_readings(points), Camera(1.0, 1.0, 0.0, 0.0, **errors)):
+    for face, (depth, camera) in as_images(points, **errors):
         turned = sensor.copy()
         turned[:3, :3] = sensor[:3, :3] @ face
         world.integrate(depth, camera, turned, q, stamp=stamp, blur=blur)
+
+
+def as_images(points: ArrayLike, **errors: float) -> list[tuple[Array, Image]]:
+    """The depth images that a cloud enters the world as, each after its turn from the sensor."""
+    return list(_images(_readings(points), Camera(1.0, 1.0, 0.0, 0.0, **errors)))
 
 
 def as_image(points: ArrayLike) -> Image | None:

@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from interlock.arrays import Array
+from interlock.planar import apart
 from interlock.records import Cloud, DepthFrame
 from interlock.robot.outline import Outline
 
 _STILL = 1e-4
 _MOVED = 0.005
 """Metres of link movement that any sensor which sees the link must show."""
+_DRIVEN = 0.002
+"""Metres or radians of a base's movement that any sensor on it must show."""
 _HIDDEN = 0.15
 """A link's centre is hidden if the reading there is more than this many metres nearer."""
 _CONE = np.cos(0.03)
@@ -26,16 +29,21 @@ class Repeats:
     def __init__(self, outline: Outline, base: Array, link: str | None) -> None:
         self._outline, self._base, self._link = outline, base, link
         self._last: tuple[NDArray[Any], Array] | None = None
+        self._passed: tuple[NDArray[Any], Array] | None = None  # With where it first came.
         self._noisy = self._frozen = self._carried = False
 
     def carried(self) -> None:
         """The base has taken the sensor elsewhere, so its last frame cannot come again."""
         self._frozen = self._carried = True
 
-    def passed_over(self, frame: DepthFrame | Cloud) -> None:
-        """Note a frame that was not used, since the sensor may freeze on that one too."""
-        if self._last and self._noisy:
-            self._last = _values(frame).copy(), self._last[1]
+    def passed_over(self, frame: DepthFrame | Cloud, q: Array, place: Array) -> None:
+        """Note an unused frame from a base at `place`, since the sensor may freeze on that one."""
+        values = _values(frame)
+        if not (self._passed and _same(self._passed[0], values)):
+            self._passed = values.copy(), place
+        elif self._noisy or max(apart(self._passed[1], place)) > _DRIVEN:
+            self._last = self._passed[0], q
+            self.carried()
 
     def frozen(self, frame: DepthFrame | Cloud, q: Array, pose: Array) -> bool:
         """Take the next frame, captured with the robot at `q` and the sensor at `pose`."""

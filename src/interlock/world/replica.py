@@ -21,12 +21,16 @@ class Replica:
         """The number of the newest payload that the bridge has taken account of."""
         self._update: WorldUpdate | None = None
         self._lost = "no world has come from the bridge"
-        self._source = ""
+        self._source, self._tree = "", b""
         self._orphaned = False
 
     @property
     def whole(self) -> bool:
         return self._update is not None
+
+    @property
+    def sensors(self) -> tuple[SensorAge, ...]:
+        return self._update.sensors if self._update else ()
 
     @property
     def fresh_until(self) -> float:
@@ -36,13 +40,13 @@ class Replica:
         return min([update.stamp + BRIDGE_AGE, *ends])
 
     def request(self) -> WorldRequest:
-        return (
-            WorldRequest(self._source, self.world.snapshot()) if self._orphaned else WorldRequest()
-        )
+        if not self._orphaned:
+            return WorldRequest()
+        return WorldRequest(self._source, self.world.snapshot(), self._tree)
 
     def apply(self, update: WorldUpdate) -> None:
         last = self._update
-        # A new bridge knows nothing, and takes the start clearance to be wherever the arm now is.
+        # A new bridge knows nothing of what the last one measured.
         self._orphaned = self._source not in ("", update.boot, update.inherits)
         follows = not self._orphaned and (
             update.snapshot
@@ -60,6 +64,8 @@ class Replica:
             return
         self._update, self.number, self.payload = update, update.number, update.payload
         self._source = update.boot
+        if update.tree or update.snapshot:
+            self._tree = update.tree
 
     def doubt(self, now: float) -> tuple[Cause, str] | None:
         """Why nothing may be certified against this world now."""

@@ -11,6 +11,7 @@ import numpy as np
 from interlock.arrays import Array
 from interlock.clock import is_fresh
 from interlock.config.scene import OctomapSource, Scene, SceneCamera
+from interlock.encoding import decode, encode
 from interlock.errors import InputError
 from interlock.feedback import JointHistory
 from interlock.records import Cloud, DepthFrame, SensorAge, Tree
@@ -72,11 +73,6 @@ class Source(ABC):
         self.age, self._newest = replace(self.age, captured=-math.inf), -math.inf
         self._waiting.clear()
 
-    def move_to(self, world: World) -> None:
-        """Go on in a new world, remembering what is known about the sensor."""
-        self._world = world
-        self.forget()
-
     @abstractmethod
     def _use(self, reading: Any) -> bool:
         """Integrate it and call `_accept`, or return False if it must wait."""
@@ -106,12 +102,16 @@ class MountedSource(Source):
         self._repeats = Repeats(self._outline, self._base, camera.link)
 
     def move_to(self, world: World) -> None:
-        super().move_to(world)
+        """Go on in a new world, remembering what is known about the sensor."""
+        self._world = world
+        self.forget()
         self._repeats.carried()
 
-    def pass_over(self, reading: Reading) -> None:
-        if isinstance(reading, self.takes) and not isinstance(reading, Tree):
-            self._repeats.passed_over(reading)
+    def pass_over(self, reading: Reading, place: Array | None) -> None:
+        """Take a frame that was captured with the base at `place`, but not standing there."""
+        known = place is not None and self._joints.stamp > -math.inf
+        if known and isinstance(reading, self.takes) and not isinstance(reading, Tree):
+            self._repeats.passed_over(reading, self._joints.positions, np.asarray(place))
 
     def _use(self, reading: Any) -> bool:
         joints, stamp, error = self._joints, reading.stamp, self._camera.timestamp_error
@@ -164,6 +164,8 @@ class DepthSource(MountedSource):
         seeing = any(((part > 0) & (part < math.inf)).any() for part in (depth[::8, ::8], depth))
         self._require_live(reading, seeing, q, pose)
         self._world.integrate(depth, camera, pose, q, stamp=reading.stamp, blur=blur)
+        lens = camera.fx, camera.fy, camera.cx, camera.cy, *depth.shape[::-1]
+        self.age = replace(self.age, lens=np.array(lens, float))
 
 
 class CloudSource(MountedSource):
@@ -186,18 +188,21 @@ class TreeSource(Source):
         super().__init__(OCTOMAP, source.topic or "", source.max_age)
         self._world, self._octomap = world, octomap
         self._last: Any = None
+        self.held = b""
+        """The tree that is in the world, encoded without its stamp."""
 
-    def move_to(self, world: World) -> None:
-        super().move_to(world)
-        self._last = None
+    def inherit(self, held: bytes) -> None:
+        """Take over another source's `held`, so that what later trees forget becomes unseen."""
+        self.held, self._last = held, self._decode(decode(Tree, held)) if held else None
 
     def _use(self, reading: Tree) -> bool:
-        tree = self._octomap.decode_tree(
-            reading.id, reading.resolution, reading.binary, reading.data
-        )
+        tree = self._decode(reading)
         self._octomap.set_tree(self._world, tree, self._last)
-        self._last = tree
+        self.held, self._last = encode(replace(reading, stamp=0.0)), tree
         return self._accept(reading)
+
+    def _decode(self, tree: Tree) -> Any:
+        return self._octomap.decode_tree(tree.id, tree.resolution, tree.binary, tree.data)
 
 
 def sources_of(scene: Scene, world: World, joints: JointHistory) -> dict[str, Source]:
