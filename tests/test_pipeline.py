@@ -124,9 +124,20 @@ def test_a_chunk_from_anyone_but_the_owner_moves_nothing():
         gate = cell.last(GateStatus)
         for owner, generation in (("stranger", gate.generation), (gate.owner, gate.generation - 1)):
             cell.publish(
-                Chunk(owner, generation, 1, 0.0, cell.robot.joint_names, cell.sweep(1), DT)
+                Chunk(owner, generation, 1, cell.now(), cell.robot.joint_names, cell.sweep(1), DT)
             )
         assert cell.is_still()
+
+
+@pytest.mark.parametrize(("age", "runs"), [(0.9, True), (1.1, False), (-5, False), (np.nan, False)])
+def test_a_chunk_that_was_long_on_its_way_moves_nothing(age, runs):
+    cell = Cell()
+    with Arm(cell, cell.scene):
+        gate, names = cell.last(GateStatus), cell.robot.joint_names
+        cell.publish(
+            Chunk(gate.owner, gate.generation, 1, cell.now() - age, names, cell.sweep(1), DT)
+        )
+        assert cell.is_still(0.2) != runs
 
 
 @pytest.mark.parametrize("role", [Role.HAL, Role.GATE, Role.KERNEL, Role.BRIDGE, Role.EVIDENCE])

@@ -1,10 +1,15 @@
-"""Where a run is written."""
+"""Where a run is written, and where what outlasts runs is kept."""
 
 import itertools
+import os
 import time
 from pathlib import Path
 
 from interlock.errors import InputError
+
+
+def state_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state", "interlock")
 
 
 def new_folder(out: Path | None, name: str) -> Path:

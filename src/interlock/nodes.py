@@ -9,23 +9,33 @@ from interlock.node import Node
 from interlock.records import Domain, Role
 
 
-def build(role: Role, scene: Scene, key: Key, out: Path | None = None, annex: bool = False) -> Node:
-    """Make one node. Only `evidence` needs `out`, the run's folder; `annex` is the recorder's."""
+def build(
+    role: Role,
+    scene: Scene,
+    key: Key,
+    out: Path | None = None,
+    annex: bool = False,
+    notes: Path | None = None,
+) -> Node:
+    """Make one node. Only `evidence` needs `out`, the run's folder; `annex` is the recorder's.
+
+    `notes` is a folder of this robot's own, in which a fault outlives the gate and the HAL.
+    """
     scene = scene.without_sim()
     # Each process loads only its own node's libraries.
     match Role(role):
         case Role.HAL:
             from interlock.hal.hal import Hal
 
-            return Hal(scene, key)
+            return Hal(scene, key, notes)
         case Role.GATE:
             from interlock.authority.gate import Gate
 
-            return Gate(key, scene.lease, scene=scene)
+            return Gate(key, scene.lease, scene=scene, notes=notes)
         case Role.BRIDGE:
             from interlock.world.bridge import Bridge, IdleBridge
 
-            return Bridge(scene, key) if Domain.ARM in scene.domains else IdleBridge(key)
+            return Bridge(scene, key, out) if Domain.ARM in scene.domains else IdleBridge(key)
         case Role.KERNEL:
             from interlock.kernel.node import KernelNode
 

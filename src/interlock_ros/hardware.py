@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote
 
 from rclpy.node import Node
 
 from interlock.commission import passes
 from interlock.config.scene import Scene
 from interlock.errors import InputError
+from interlock.folders import state_folder
 from interlock_ros.roster import Roster
 
 
@@ -25,6 +28,14 @@ def writers(node: Node, topics: Iterable[str]) -> list[str]:
         for topic in topics
         for info in node.get_publishers_info_by_topic(node.resolve_topic_name(topic))
     ]
+
+
+def notes_folder(node: Node) -> Path:
+    """Where a fault is kept. A real robot outlives its graph, and a simulated one does not."""
+    if (roster := Roster.inherited()) and roster.simulated:
+        return roster.folder
+    robot = f"{node.context.get_domain_id()}{node.get_namespace()}"
+    return state_folder() / "faults" / quote(robot, safe="")
 
 
 class Guard:

@@ -33,7 +33,7 @@ from interlock.records import (
 from interlock.routing import TICK, inputs, outputs
 from interlock_ros.diagnostics import Reporter
 from interlock_ros.drivers import Drivers
-from interlock_ros.hardware import Guard
+from interlock_ros.hardware import Guard, notes_folder
 from interlock_ros.process import drain, ros_time, serve
 from interlock_ros.wire import QOS, Pacer, Wire
 
@@ -151,7 +151,7 @@ class Shell(LifecycleNode):
             # A node may have stood configured for longer than a pass lasts.
             self._guard = Guard(self, self._scene)
         run, annex = Path(self._setting("run")), self._setting("annex")
-        self._core = build(self._role, self._scene, self._key, run, annex)
+        self._core = build(self._role, self._scene, self._key, run, annex, notes_folder(self))
 
     def _deactivate(self) -> None:
         core, self._core, self._begun = self._core, None, False

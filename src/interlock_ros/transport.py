@@ -1,5 +1,6 @@
 """The client's and the operator's way to a running graph."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -24,6 +25,8 @@ from interlock_ros.wire import Pacer, Wire
 
 START = 30.0
 """Seconds for which a client waits for a graph that is still starting."""
+_UNHEARD = 0.1
+"""Seconds without a poll after which a simulator's clock is read afresh."""
 
 
 class RosTransport:
@@ -52,7 +55,8 @@ class RosTransport:
         )
         self.closing = ExitStack()
         """What `close` undoes."""
-        self._check = check
+        self._check, self._simulated = check, simulated
+        self._spun_at = math.inf  # Infinite until the first spin, and during one.
         self._inbox: list[Record] = []
         self._wire = Wire(self.node, outputs(Role.CLIENT))
         self._wire.listen(inputs(Role.CLIENT), lambda record: self._inbox.append(record))
@@ -82,6 +86,9 @@ class RosTransport:
             self._check = before
 
     def now(self) -> float:
+        # /clock is not heard while a policy thinks, and its chunk would seem to be that old.
+        if self._simulated and time.monotonic() - self._spun_at > _UNHEARD:
+            self._spin(0.0)
         return ros_time(self.node)
 
     def publish(self, record: Record) -> None:
@@ -91,12 +98,18 @@ class RosTransport:
         self._check()
         if self._pacer and self.now() > 0:
             self._pacer.reached(self.now())
-        self._executor.spin_once(0.02)
-        drain(self._executor)
+        self._spin(0.02)
         records, self._inbox = self._inbox, []
         return records
 
+    def _spin(self, wait: float) -> None:
+        self._spun_at = math.inf
+        self._executor.spin_once(wait)
+        drain(self._executor)
+        self._spun_at = time.monotonic()
+
     def close(self) -> None:
+        self._spun_at = math.inf
         with self.closing:
             if self._pacer:
                 self._pacer.leave()

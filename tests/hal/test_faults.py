@@ -9,6 +9,7 @@ from support.cell import Cell
 from interlock import AuthorityError, operator
 from interlock.authority.gate import Gate
 from interlock.client import Arm
+from interlock.nodes import build
 from interlock.records import Cause, GateStatus, HalStatus, JointState, Phase, Progress, Role
 
 DT = 1 / 30
@@ -195,4 +196,38 @@ def test_a_stop_brakes_at_once_and_outlives_the_gate():
     cell.run(0.3)
     cell.poll()
     assert operator.status(cell).result == "fail"
+    assert_recovers(cell)
+
+
+@pytest.mark.parametrize("witness", [Role.GATE, Role.HAL])
+def test_a_fault_outlives_both_nodes_though_only_one_knew_of_it(tmp_path, witness):
+    cell = Cell()
+
+    def start_both():
+        cell.nodes[Role.HAL] = build(Role.HAL, cell.scene, cell.key, notes=tmp_path)
+        cell.nodes[Role.GATE] = Gate(cell.key, cell.scene.lease, False, notes=tmp_path)
+        cell.run(0.6)
+        cell.poll()
+
+    start_both()
+    Arm(cell, cell.scene).__enter__()
+    del cell.nodes[Role.HAL if witness is Role.GATE else Role.GATE]
+    sense, cell.plant.sense = cell.plant.sense, lambda state: []
+    cell.run(1.2)
+    cell.plant.sense = sense
+    start_both()
+    gate = cell.last(GateStatus)
+    cause = Cause.HAL_LOST if witness is Role.GATE else Cause.NO_FEEDBACK
+    assert (gate.phase, gate.cause) == (Phase.FAULTED, cause)
+    assert_recovers(cell)
+    start_both()
+    assert cell.last(GateStatus).phase is Phase.IDLE
+
+
+@pytest.mark.parametrize("content", ["", '{"cause": "sto', "[1]", '{"cause": "none"}'])
+def test_a_damaged_note_of_a_fault_is_still_a_fault(tmp_path, content):
+    (tmp_path / "hal.json").write_text(content)
+    cell = Cell()
+    cell.nodes[Role.HAL] = build(Role.HAL, cell.scene, cell.key, notes=tmp_path)
+    cell.run(0.6)
     assert_recovers(cell)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from interlock.authority.evidence import WORDS, Claim, Decision, DriveReport
@@ -10,6 +11,7 @@ from interlock.authority.machine import Authority
 from interlock.authority.navigation import Navigation
 from interlock.clock import is_fresh
 from interlock.node import Node
+from interlock.note import FaultNote
 from interlock.policy.fingerprints import fingerprints, mismatch
 from interlock.records import (
     Answer,
@@ -46,14 +48,22 @@ class Gate(Node):
     role = Role.GATE
 
     def __init__(
-        self, key: Key, lease: float, recorded: bool = True, scene: "Scene | None" = None
+        self,
+        key: Key,
+        lease: float,
+        recorded: bool = True,
+        scene: "Scene | None" = None,
+        notes: Path | None = None,
     ) -> None:
         """No permit outlasts `lease` seconds. Without `recorded`, no recorder is waited for.
 
-        Without `scene`, the robot is an arm.
+        Without `scene`, the robot is an arm. In the folder `notes`, a fault outlives this gate.
         """
         super().__init__(key)
         self.authority = Authority(self.boot)
+        self._note = FaultNote(notes, self.role)
+        if fault := self._note.recall():
+            self.authority.inherit(*fault)
         self._domains = scene.domains if scene else (Domain.ARM,)
         self._navigation: Navigation | None = None
         if scene and Domain.BASE in self._domains:
@@ -101,6 +111,7 @@ class Gate(Node):
     def _advance(self, now: float) -> Iterable[Record]:
         self.authority.tick(now)
         orders = self._navigation.advance(now) if self._navigation else []
+        self._note.follow(self.authority.fault, self.authority.message)
         status = self._status(now)
         news = (
             *(status.phase, status.generation, status.hal_boot, status.missing, status.cleared),

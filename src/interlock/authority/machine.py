@@ -208,6 +208,10 @@ class Authority:
 
     # Operators.
 
+    def inherit(self, cause: Cause, message: str) -> None:
+        """Begin with the fault that an earlier gate had latched."""
+        self.fault, self.cause, self.message = cause, cause, message
+
     def stop(self, who: str, now: float) -> None:
         """A stop always starts a new generation, so no approval that is on its way can undo it."""
         self._latch(Cause.STOPPED, now, f"{who} asked for a stop")

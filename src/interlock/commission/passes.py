@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from interlock.config.scene import Scene
 from interlock.errors import InputError
 from interlock.evidence.cell import describe
+from interlock.folders import state_folder
 
 
 def save(scene: Scene, domain: int, not_passed: Sequence[str]) -> None:
@@ -51,5 +51,4 @@ def _path(scene: Scene, domain: int) -> Path:
     same = scene.model_copy(update={"hardware": hardware})
     same._source = None
     checked = b"".join(describe(same, scene.load_robot()).values())
-    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    return Path(state, "interlock", "ready", f"{hashlib.sha256(checked).hexdigest()}-{domain}.json")
+    return state_folder() / "ready" / f"{hashlib.sha256(checked).hexdigest()}-{domain}.json"

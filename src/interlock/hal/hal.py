@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from interlock.authority.evidence import WORDS
@@ -13,6 +14,7 @@ from interlock.hal.backend import Backend
 from interlock.hal.base import BaseBackend
 from interlock.hal.latch import Latch
 from interlock.node import Node
+from interlock.note import FaultNote
 from interlock.records import Cause, Domain, GateStatus, HalStatus, Permit, Record, Role
 
 
@@ -21,7 +23,8 @@ class Hal(Node):
 
     role = Role.HAL
 
-    def __init__(self, scene: Scene, key: Key) -> None:
+    def __init__(self, scene: Scene, key: Key, notes: Path | None = None) -> None:
+        """In the folder `notes`, a fault outlives this HAL."""
         super().__init__(key)
         robot = scene.load_robot()
         self._backends: dict[Domain, Backend] = {}
@@ -31,6 +34,9 @@ class Hal(Node):
             self._backends[Domain.BASE] = BaseBackend(scene, robot.base)
         self._all = tuple(self._backends.values())
         self._latch = Latch(self.boot)
+        self._note = FaultNote(notes, self.role)
+        if fault := self._note.recall():
+            self._latch.trip(*fault)
         self._now = -math.inf
         self._answerable = False  # From an admission until the robot has been seen at rest after.
 
@@ -73,6 +79,7 @@ class Hal(Node):
         if sighted and not self._answerable:
             for backend in self._all:
                 backend.let_go(now)
+        self._note.follow(self._latch.fault, self._latch.message)
         return [*out, self._status(now, at_rest)]
 
     def _clock_broke(self, cause: Cause, now: float) -> Iterable[Record]:
@@ -110,7 +117,8 @@ class Hal(Node):
         return self._brake(now) if was_open or cause is Cause.CLOCK_JUMP else ()
 
     def _brake(self, now: float) -> Sequence[Record]:
-        return [sent for backend in self._all for sent in backend.brake(now)]
+        urgent = self._latch.fault is not Cause.NONE
+        return [sent for backend in self._all for sent in backend.brake(now, urgent)]
 
     def _blindness(self, now: float) -> str:
         for backend in self._all:

@@ -8,6 +8,7 @@ from interlock.kernel.kernel import Kernel
 from interlock.kernel.payload import Cargo
 from interlock.kernel.permission import Permission
 from interlock.kernel.pilot import Pilot
+from interlock.motion.lineage import Ancestors
 from interlock.motion.rows import read_rows
 from interlock.records import (
     Cause,
@@ -26,6 +27,8 @@ from interlock.world.replica import Replica
 
 PRESSING = 0.2
 """Seconds for which the leash may hold the arm before that counts as a stop."""
+CHUNK_AGE = 1.0
+"""Seconds from its stamp after which a chunk is no longer what its sender wants."""
 
 
 class Certifier:
@@ -41,6 +44,7 @@ class Certifier:
         self._hal: HalStatus | None = None
         self._pilot: Pilot | None = None
         self._job: Job | None = None
+        self._ancestors = Ancestors()
 
     def handle(self, record: Record, now: float) -> list[Record]:
         """Take one record. A `WorldUpdate` must have been applied to the replica already."""
@@ -49,7 +53,7 @@ class Certifier:
             case GateStatus():
                 return self._follow_gate(record)
             case Chunk():
-                out = self._accept(record)
+                out = self._accept(record, now)
             case HalStatus() if record.positions.size:
                 self._observe(record, now)
             case WorldUpdate() if self._pilot and record.data:
@@ -74,7 +78,7 @@ class Certifier:
         last, self._gate = self._gate, gate
         if last and (last.boot, last.generation) == (gate.boot, gate.generation):
             return []
-        job, self._job = self._job, None
+        job, self._job, self._ancestors = self._job, None, Ancestors()
         self._pilot = Pilot(self._scene, self.judge, self._replica, gate)
         return job.report(Progress.REVOKED, Hindrance(gate.cause, gate.message)) if job else []
 
@@ -91,7 +95,7 @@ class Certifier:
             self._pilot.world_changed()
             self._job.retime = True
 
-    def _accept(self, chunk: Chunk) -> list[Record]:
+    def _accept(self, chunk: Chunk, now: float) -> list[Record]:
         gate, hal, last = self._gate, self._hal, self._job
         if not (gate and gate.phase is Phase.OWNED and gate.owner == chunk.owner):
             return _refused(chunk, Cause.NOT_OWNER, "its sender does not own the arm")
@@ -100,13 +104,19 @@ class Certifier:
         if last and chunk.number <= last.chunk.number:
             # Its number already has a receipt, which must stand.
             return _refused(chunk, Cause.REPLAYED, "it is no newer than the last one")[:1]
+        if not abs(now - chunk.stamp) <= CHUNK_AGE:
+            why = f"it was stamped {chunk.stamp:.2f} s, and came at {now:.2f} s"
+            return _refused(chunk, Cause.EXPIRED, why)
         if not hal:
             return _refused(chunk, Cause.NO_FEEDBACK, "the HAL has not reported the joints")
+        if why := self._ancestors.objection(chunk):
+            return _refused(chunk, Cause.NOT_FINAL, why)
         try:
             permission = self._permission.narrowed(chunk.touch)
             rows = read_rows(self._robot, chunk.joint_names, chunk.rows, chunk.dt, hal.commanded)
         except InputError as error:
             return _refused(chunk, Cause.BAD_CHUNK, str(error))
+        self._ancestors.note(chunk)
         self._job = Job(chunk, rows, permission)
         return last.report(Progress.REPLACED) if last else []
 
