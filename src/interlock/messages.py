@@ -1,13 +1,18 @@
 """Standard ROS messages as records. They may come from rclpy or from a bag."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from interlock.errors import InputError
 from interlock.records import Cloud, DepthFrame, JointState, Tree
 
+if TYPE_CHECKING:
+    from interlock.config.scene import Scene, SceneCamera
+
 MAX_PIXELS = 4096 * 4096
+_SAME_FRAME = 0.1
+"""Metres or radians within which a declared pose may be a better measure of a described one."""
 DEPTH_TYPES: dict[str, np.dtype[Any]] = {
     "16UC1": np.dtype(np.uint16),
     "32FC1": np.dtype(np.float32),
@@ -73,10 +78,25 @@ def _intrinsics(info: Any, image: Any) -> tuple[float, float, float, float]:
     )
 
 
-def cloud(name: str, message: Any) -> Cloud:
+def _require_own_frame(scene: "Scene", camera: "SceneCamera", frame: str) -> None:
+    """Refuse a cloud that a filter has moved into the world's frame, or into some other link's."""
+    robot, name = scene.load_robot(), frame.lstrip("/")
+
+    def pose(link: str | None) -> Any:
+        return scene.base.matrix @ robot.pose(robot.home, link) if link else np.eye(4)
+
+    is_link = any(link.name == name for link in robot.links)
+    if is_link or name == scene.frame:
+        apart = pose(name if is_link else None) - pose(camera.link) @ camera.pose.matrix
+        if np.abs(apart).max() > _SAME_FRAME:
+            raise InputError(f"its points are in the frame {name!r}, and must be in the sensor's")
+
+
+def cloud(scene: "Scene", camera: "SceneCamera", message: Any) -> Cloud:
     # It brings in the whole of the geometry, which only the bridge has any use for.
     from interlock.world.cloud import decode
 
+    _require_own_frame(scene, camera, message.header.frame_id)
     points = decode(
         [(field.name, field.offset, field.datatype, field.count) for field in message.fields],
         message.data.tobytes(),
@@ -86,7 +106,7 @@ def cloud(name: str, message: Any) -> Cloud:
         message.row_step,
         message.is_bigendian,
     )
-    return Cloud(name, seconds(message.header.stamp), points)
+    return Cloud(camera.name, seconds(message.header.stamp), points)
 
 
 def tree(name: str, frame: str, message: Any) -> Tree:

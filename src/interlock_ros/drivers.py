@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs import msg as sensor
 from trajectory_msgs.msg import JointTrajectory
 
@@ -21,6 +21,35 @@ def _sensor_qos(depth: int) -> QoSProfile:
     return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
+class _Calibration:
+    """A camera's CameraInfo, whether it comes with each frame or was published once."""
+
+    def __init__(self, node: Node, topic: str) -> None:
+        self._node, self._topic = node, topic
+        self._info: sensor.CameraInfo | None = None
+        self._latched: Any = None
+        node.create_subscription(sensor.CameraInfo, topic, self._keep, _sensor_qos(1))
+
+    def newest(self) -> sensor.CameraInfo:
+        node, kept = self._node, DurabilityPolicy.TRANSIENT_LOCAL
+        if self._info is not None:
+            if self._latched:
+                node.destroy_subscription(self._latched)
+                self._latched = None
+            return self._info
+        # Asking every driver for its past messages would make most of them warn of a mismatch.
+        for one in node.get_publishers_info_by_topic(node.resolve_topic_name(self._topic)):
+            if one.qos_profile.durability == kept and not self._latched:
+                qos = QoSProfile(depth=1, durability=kept)
+                self._latched = node.create_subscription(
+                    sensor.CameraInfo, self._topic, self._keep, qos
+                )
+        raise InputError(f"no CameraInfo has come on {self._topic}")
+
+    def _keep(self, info: sensor.CameraInfo) -> None:
+        self._info = info
+
+
 class Drivers:
     """Subscribes to the sensors that `role` takes, and publishes the HAL's commands."""
 
@@ -28,16 +57,15 @@ class Drivers:
         self, node: Node, role: Role, scene: Scene, receive: Callable[[Record], None]
     ) -> None:
         self._node, self._receive = node, receive
-        self._infos: dict[str, sensor.CameraInfo] = {}
         self.waiting: dict[str, Callable[[], Record]] = {}
         """Each sensor's newest frame. Frames are slow to use, so they wait for `deliver`."""
         self.problems: dict[str, str] = {}
         """Why the latest message on a topic could not be used."""
         self.grippers = None
-        if Domain.BASE in scene.domains:
+        if base := scene.load_robot().base:
             from interlock_ros.base import BaseDrivers
 
-            self._base = BaseDrivers(node, role, scene.plant, receive, self.problems)
+            self._base = BaseDrivers(node, role, scene.plant, receive, self.problems, base.blade)
         if Domain.ARM not in scene.domains:
             return
         if Trajectory in outputs(role) and scene.plant.grippers:
@@ -56,7 +84,7 @@ class Drivers:
             )
         if DepthFrame in inputs(role):
             for camera in scene.cameras:
-                self._listen_to_camera(camera)
+                self._listen_to_camera(scene, camera)
             if scene.octomap and scene.octomap.topic:
                 from octomap_msgs.msg import Octomap
 
@@ -83,21 +111,16 @@ class Drivers:
                 self.problems.pop(topic, None)
                 self._receive(record)
 
-    def _listen_to_camera(self, camera: SceneCamera) -> None:
+    def _listen_to_camera(self, scene: Scene, camera: SceneCamera) -> None:
         if camera.cloud_topic:
-            convert = partial(standard.cloud, camera.name)
+            convert = partial(standard.cloud, scene, camera)
             self._listen(sensor.PointCloud2, camera.cloud_topic, convert)
             return
+        calibration = _Calibration(self._node, camera.info)
 
         def frame(image: sensor.Image) -> DepthFrame:
-            if camera.name not in self._infos:
-                raise InputError(f"no CameraInfo has come on {camera.info}")
-            return standard.depth_frame(camera.name, image, self._infos[camera.name])
+            return standard.depth_frame(camera.name, image, calibration.newest())
 
-        def keep(info: sensor.CameraInfo) -> None:
-            self._infos[camera.name] = info
-
-        self._node.create_subscription(sensor.CameraInfo, camera.info, keep, _sensor_qos(1))
         self._listen(sensor.Image, camera.depth, frame)
 
     def _listen(self, kind: Any, topic: str, convert: Callable[[Any], Record]) -> None:

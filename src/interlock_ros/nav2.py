@@ -34,6 +34,7 @@ from interlock_ros import base
 from interlock_ros.navigate import NavigateServer
 from interlock_ros.process import ros_time
 from interlock_ros.standard import seconds, time_message
+from interlock_ros.transforms import Transforms
 from interlock_ros.wire import Wire
 
 TREE, CONTROLLER, MAP, PLAN = "bt_navigator", "controller_server", "global_costmap/costmap", "plan"
@@ -99,6 +100,7 @@ class Nav2Link:
         self._smoother: Any = None
         self._has_map = self._changed = False
         self._plan: tuple[float, Goal | None] = (-1.0, None)
+        self._frame, self._transforms = "", Transforms(node)  # The last dispatched goal's frame.
         self._feedback_at = self._reported_at = self._asked_at = self._looked_at = -math.inf
         own = NavigateToPose.Impl
         self._send = node.create_client(own.SendGoalService, f"{NAVIGATE}/_action/send_goal")
@@ -115,6 +117,7 @@ class Nav2Link:
     def destroy(self) -> None:
         """Undo all but the topics that it began with, which go with the node's own."""
         self.server.destroy()
+        self._transforms.close()
         for client in list(self._node.clients):
             self._node.destroy_client(client)
         if self._listening:
@@ -126,7 +129,7 @@ class Nav2Link:
         if not isinstance(record, Dispatch):
             self.server.take(record)
         elif record.goal:
-            self._clients = {record.id: record.client}
+            self._clients, self._frame = {record.id: record.client}, record.goal.frame
             request = self._send.srv_type.Request(
                 goal_id=uuid(record.id), goal=goal_message(record.goal)
             )
@@ -164,8 +167,18 @@ class Nav2Link:
             now - self._controller.active_at <= ALIVE,
             (*(one for goals in self._goals.values() for one in goals), *self._rejected),
             self._feedback_at,
-            *self._plan,
+            self._plan[0],
+            self._plan_end(),
         )
+
+    def _plan_end(self) -> Goal | None:
+        """In the frame of the gate's own goal, if one is under way and transforms lead there."""
+        end = self._plan[1]
+        if not (end and self._clients) or end.frame.lstrip("/") == self._frame.lstrip("/"):
+            self._transforms.close()
+            return end
+        self._transforms.listen()
+        return self._transforms.within(self._frame, end)
 
     def _discover(self) -> None:
         def publishers(topic: str) -> Any:

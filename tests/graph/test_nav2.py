@@ -3,11 +3,13 @@
 import json
 
 from action_msgs.msg import GoalStatus
+from geometry_msgs.msg import TransformStamped
 from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionClient
+from tf2_msgs.msg import TFMessage
 
 from interlock.files import find
-from interlock.records import Goal
+from interlock.records import Cause, Goal
 from interlock_ros.nav2 import goal_message
 from interlock_ros.navigate import NAME
 from interlock_sim.mobile import scenarios
@@ -58,3 +60,23 @@ def test_a_killed_gate_stops_a_base_that_takes_plain_twists(tmp_path):
     plant = json.dumps({"velocity_stamped": False})
     scene.write_text(f"{find('corridor', 'scenes').read_text()}\nplant: {plant}\n")
     passes(tmp_path / "run", scenarios.SCENARIOS["gate_restarted"].play, str(scene))
+
+
+def test_a_goal_in_another_frame_needs_a_plan_that_ends_there(tmp_path):
+    """The stand-in takes every goal to be in the map, so its plan is right only for `odom`."""
+    path = tmp_path / "impatient.yaml"
+    path.write_text(f"{find('corridor', 'scenes').read_text()}\nhold_limit: 2.5\n")
+
+    def script(bench):
+        node, dock = bench.host.link.node, TransformStamped(child_frame_id="dock")
+        dock.header.frame_id, dock.transform.translation.y = "odom", 2.0
+        frames = node.create_publisher(TFMessage, "/tf", 1)
+        node.create_timer(0.1, lambda: frames.publish(TFMessage(transforms=[dock])))
+        bench.hands_over = False
+        for frame in ("dock", "nowhere"):
+            wrong = bench.finish(bench.base.go(bench.note(Goal(0.5, 0.0, frame=frame))))
+            assert (wrong.cause, wrong.operation.outputs) == (Cause.NO_PLAN, 0)
+        assert bench.finish(bench.base.go(bench.note(Goal(0.5, 0.0, frame="odom")))).succeeded
+        yield
+
+    passes(tmp_path / "run", script, str(path))

@@ -1,12 +1,15 @@
 """Conversions, checked against rclpy's own serialisation."""
 
 from array import array
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
 from octomap_msgs.msg import Octomap
 from rclpy.serialization import deserialize_message, serialize_message
+from support.cell import open_scene
+from support.graph import CAMERA
 from trajectory_msgs.msg import JointTrajectory
 
 from interlock import InputError
@@ -102,10 +105,22 @@ def test_an_unusable_image_is_refused_with_its_cause(image_changes, info_changes
         standard.depth_frame("eye", *messages)
 
 
+@pytest.mark.parametrize(
+    ("name", "usable"), [("/world", False), ("panda_link0", False), ("panda_hand", True)]
+)
+def test_a_cloud_that_was_moved_out_of_its_sensors_frame_is_refused(name, usable):
+    wrist = {"name": "eye", "link": "panda_hand", "pose": {"position": [0.003, 0, 0]}}
+    scene, message = open_scene(cameras=[wrist]), standard.cloud_message(frame())
+    message.header.frame_id = name
+    with nullcontext() if usable else pytest.raises(InputError, match="must be in the sensor's"):
+        assert standard.cloud(scene, scene.cameras[0], message).points.size
+
+
 def test_a_cloud_holds_the_frames_points():
     original = frame()
     original.depth[0, 0] = 0
-    points = standard.cloud("eye", sent(standard.cloud_message(original))).points
+    scene = open_scene(cameras=[CAMERA])
+    points = standard.cloud(scene, scene.cameras[0], sent(standard.cloud_message(original))).points
     z = original.depth[2, 12] / 1000
     assert points[2, 12] == pytest.approx([4.5 / 20 * z, -3.5 / 21 * z, z])
     assert np.isnan(points[0, 0]).all()

@@ -172,8 +172,9 @@ class Navigation:
         goal, end = turn.goal, status.plan_end
         if not end or status.planned_at < asked:
             return False
-        comparable = goal and goal.frame.lstrip("/") == end.frame.lstrip("/")
-        if goal and comparable and math.hypot(goal.x - end.x, goal.y - end.y) > self._tolerance:
+        if goal and goal.frame.lstrip("/") != end.frame.lstrip("/"):
+            return False
+        if goal and not math.hypot(goal.x - end.x, goal.y - end.y) <= self._tolerance:
             return False
         return any(one.action == FOLLOW and one.accepted_at >= asked for one in _active(later))
 

@@ -87,7 +87,7 @@ class Playback:
         for camera in scene.cameras:
             name = camera.name
             if camera.cloud_topic:
-                listen(CLOUD, camera.cloud_topic, name, partial(messages.cloud, name))
+                listen(CLOUD, camera.cloud_topic, name, partial(messages.cloud, scene, camera))
             else:
                 listen(IMAGE, camera.depth, name, partial(self._depth, name))
                 info = topic(INFO, camera.info)

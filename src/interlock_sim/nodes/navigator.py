@@ -22,6 +22,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import qos_profile_action_status_default
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 
 from interlock.authority.navigation import FOLLOW, NAVIGATE, PLANNERS
 from interlock.config.scene import load_scene
@@ -56,6 +57,10 @@ class NavigatorNode(Node):
         self._plans = self.create_publisher(nav.Path, nav2.PLAN, 1)
         self._map = self.create_publisher(nav.OccupancyGrid, nav2.MAP, base.LATCHED)
         self._map.publish(nav.OccupancyGrid())
+        # It takes its odometry for its place on the map.
+        same = geometry.TransformStamped(header=Header(frame_id="map"), child_frame_id="odom")
+        self._frames = self.create_publisher(TFMessage, "/tf_static", base.LATCHED)
+        self._frames.publish(TFMessage(transforms=[same]))
         self._statuses = {}
         for action in _CHILDREN:
             topic, qos = f"{action}/_action/status", qos_profile_action_status_default
