@@ -61,6 +61,35 @@ def layout(kind: type) -> tuple[tuple[str, Any], ...]:
     return tuple((field.name, hints[field.name]) for field in fields(kind) if field.init)
 
 
+def record_reader(kind: type, readers: dict[str, Reader]) -> Reader:
+    """Reads these fields in order, in this encoding or in another."""
+    steps = tuple(readers.items())
+
+    def read(data: bytes, at: int) -> tuple[Any, int]:
+        values = {}
+        for name, reader in steps:
+            values[name], at = reader(data, at)
+        return kind(**values), at
+
+    return read
+
+
+def sequence_reader(counter: Reader, reader: Reader) -> Reader:
+    """Reads a count, and then that many items."""
+
+    def read(data: bytes, at: int) -> tuple[tuple[Any, ...], int]:
+        (count, at), items = counter(data, at), []
+        # A stored definition may describe items of no bytes, which would never run out.
+        if count > len(data) - at:
+            raise ValueError("a sequence is longer than its data")
+        for _ in range(count):
+            item, at = reader(data, at)
+            items.append(item)
+        return tuple(items), at
+
+    return read
+
+
 @cache
 def _record(kind: type, without: Collection[str]) -> tuple[Writer, Reader]:
     codecs = [(name, *_codec(hint)) for name, hint in layout(kind) if name not in without]
@@ -68,13 +97,7 @@ def _record(kind: type, without: Collection[str]) -> tuple[Writer, Reader]:
     def write(record: Any) -> bytes:
         return b"".join([writer(getattr(record, name)) for name, writer, _ in codecs])
 
-    def read(data: bytes, at: int) -> tuple[Any, int]:
-        values = {}
-        for name, _, reader in codecs:
-            values[name], at = reader(data, at)
-        return kind(**values), at
-
-    return write, read
+    return write, record_reader(kind, {name: reader for name, _, reader in codecs})
 
 
 def _codec(hint: Any) -> tuple[Writer, Reader]:
@@ -132,13 +155,7 @@ def _read_array(data: bytes, at: int) -> tuple[Array, int]:
 
 
 def _sequence(writer: Writer, reader: Reader) -> tuple[Writer, Reader]:
-    def read(data: bytes, at: int) -> tuple[tuple[Any, ...], int]:
-        (count,), at, items = _LENGTH.unpack_from(data, at), at + 4, []
-        for _ in range(count):
-            item, at = reader(data, at)
-            items.append(item)
-        return tuple(items), at
-
+    read = sequence_reader(lambda data, at: (_LENGTH.unpack_from(data, at)[0], at + 4), reader)
     return lambda items: _LENGTH.pack(len(items)) + b"".join(map(writer, items)), read
 
 

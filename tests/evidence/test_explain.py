@@ -1,14 +1,17 @@
 import numpy as np
 import pytest
 from PIL import Image
+from support.cell import IdealPlant
 from support.runs import CLEAR, WALL, drive, wall_scene
 
+from interlock import Pipeline
+from interlock.client import Arm
 from interlock.errors import InputError
 from interlock.evidence import rebuild
 from interlock.evidence.drawing import palette, picture, section
 from interlock.evidence.explain import explain
 from interlock.evidence.recording import Recording
-from interlock.records import Ask, Cause, Request, Role
+from interlock.records import Ask, Cause, DepthFrame, Request, Role
 
 
 def test_a_stop_is_rebuilt_and_told_in_plain_words(walled):
@@ -16,7 +19,7 @@ def test_a_stop_is_rebuilt_and_told_in_plain_words(walled):
     (account,) = found.accounts
     (stop,) = account.stops
     assert (found.result, account.incident.cause, stop.rebuilt) == ("pass", Cause.OCCUPIED, True)
-    assert 0 < WALL - (stop.stop.q[0] + 0.05) <= sum(stop.margins)
+    assert sum(stop.margins) - 0.008 < WALL - (stop.stop.q[0] + 0.05) <= sum(stop.margins)
     assert account.incident.held == pytest.approx(0.3, abs=0.05)
     said = " ".join(" ".join(found.lines()).split())
     for words in ("slide would touch an obstacle", "1 chunk was given up", "Move the obstacle"):
@@ -76,6 +79,30 @@ def test_each_kind_of_geometry_is_rebuilt(tmp_path, changes, target, cause, word
     (account,) = found.accounts
     assert (account.incident.cause, account.stops[0].rebuilt) == (cause, True)
     assert words in account.fix and found.picture
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_shadow_is_not_to_be_declared_clear(tmp_path, declared):
+    """A board comes between a camera at the side and the cube's way."""
+    side = {"name": "eye", "pose": {"position": [0.3, -0.9, 0.2], "look_at": [0.3, 0, 0.2]}}
+    box = {"lower": [-1, -1, 0], "upper": [1.2 if declared else 0.2, 0.2, 0.4]}
+    scene = wall_scene(tmp_path, cameras=[side], clear=[box])
+    plant = IdealPlant(scene.load_robot(), q=[0.0])
+
+    def sense(state):
+        depth = np.full((60, 80), 1.3 + 1e-6 * (state.stamp - 100), np.float32)
+        if declared or state.stamp > 101:
+            depth[:, 42:] -= 0.7
+        frame = DepthFrame("eye", state.stamp, depth, 100.0, 100.0, 39.5, 29.5)
+        return [state] if round(state.stamp * 100) % 10 else [state, frame]
+
+    plant.sense = sense
+    with Pipeline(scene, plant, out=tmp_path / "run") as pipeline, Arm(pipeline, scene) as arm:
+        arm.sleep(1.2)
+        arm.send(np.linspace([0.0], [0.6], 31)[1:], dt=1 / 30)
+        assert arm.wait().cause is Cause.UNSEEN
+    (account,) = explain(tmp_path / "run").accounts
+    assert "shadow" in account.fix and "add a box" not in account.fix
 
 
 def test_a_dead_camera_is_named(tmp_path):

@@ -195,3 +195,17 @@ def test_explain_judges_a_recorded_stop_by_signed_truth(tmp_path, true_wall, sig
     assert examined.ruling.verdict is expected
     if signed:
         assert examined.ruling.distance == pytest.approx(true_wall - examined.stop.q[0] - 0.05)
+
+
+@pytest.mark.parametrize("subject", ["link", "payload"])
+@pytest.mark.parametrize(("distance", "expected"), [(-0.004, Merit.REAL), (0.003, Merit.FALSE)])
+def test_a_stop_for_pressing_is_real_only_if_something_was_pressed(subject, distance, expected):
+    stop = replace(stop_at(subject, distance, 0.0), cause=Cause.TOO_DEEP, place=np.empty(0))
+    ruling = adjudicator(subject == "payload")(stop, MARGIN)
+    assert (ruling.verdict, ruling.other) == (expected, "wall")
+    assert ruling.distance == pytest.approx(distance, abs=1e-6)
+
+
+def test_a_hand_is_rightly_held_back_by_what_its_load_presses_on():
+    stop = replace(stop_at("payload", -0.004, 0.0), cause=Cause.TOO_DEEP, part="hand")
+    assert adjudicator(True)(stop, MARGIN).verdict is Merit.REAL

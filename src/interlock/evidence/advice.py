@@ -20,6 +20,8 @@ _FIXES = {
         "in the scene, and try that with `interlock replay --scene`."
     ),
     Cause.TOO_DEEP: "Have the policy press less far, or raise `touch.depth` in the scene.",
+    Cause.TRAY_TILT: "Have the policy keep the tray level, or declare more `tray.friction`.",
+    Cause.NOT_FINAL: "Send the last plan that was derived, unchanged, or derive a new one from it.",
     Cause.NO_WORLD: "Check that `voxel_bridge` is running, has joint states, and keeps up.",
     Cause.STALE_DEPTH: (
         "Check the sensor's driver, its topic's name and its clock. If it is only slow, raise "
@@ -56,12 +58,28 @@ _FIXES = {
 }
 
 
-def fix(cause: Cause | None, stop: Stop | None, ruling: Ruling | None, scene: Scene) -> str:
+def fix(
+    cause: Cause | None,
+    stop: Stop | None,
+    ruling: Ruling | None,
+    scene: Scene,
+    shadowed: bool = False,
+) -> str:
+    """With `shadowed`, the unseen place had been clear until something hid it."""
+    merit = ruling.verdict if ruling else None
     if cause in (Cause.OCCUPIED, Cause.UNSEEN) and not scene.load_robot().joint_names:
         return "Clear the way or the laser's view of it, or have the navigator keep further off."
+    if cause is Cause.UNSEEN and merit in (Merit.REAL, Merit.BAD_START):
+        return "Something is there, out of the cameras' sight. Move it, or take the path around it."
+    if cause is Cause.UNSEEN and shadowed:
+        return (
+            "That place is in the shadow of something that a camera sees, which overrides any "
+            "`clear` box. Remove that thing, or add a camera that sees behind it."
+        )
+    if cause is Cause.TOO_DEEP and merit is Merit.FALSE:
+        return "The arm trailed its commands. Lower `touch.speed`, or stiffen its servos."
     if cause is not Cause.OCCUPIED:
         return _FIXES.get(cause, "`interlock status` says what the gate is waiting for.")
-    merit = ruling.verdict if ruling else None
     if merit is Merit.FALSE:
         return "Check each camera's pose, noise and clock against what the scene declares."
     advice = "Move the obstacle, or take the path further from it."

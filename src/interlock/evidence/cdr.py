@@ -9,13 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from interlock.arrays import Array
+from interlock.encoding import Reader, record_reader, sequence_reader
 from interlock.errors import InputError
 from interlock.evidence.schema import Field, Form, message_fields
 
 T = TypeVar("T")
 Writer = Callable[[bytearray, Any], None]
-Reader = Callable[[bytes, int], tuple[Any, int]]
-"""Takes the data and an offset; gives the value and the next offset."""
 
 # A number is aligned to its size, counting from the end of this header.
 _HEADER = b"\0\1\0\0"
@@ -55,13 +54,7 @@ def _message(kind: type) -> tuple[Writer, Reader]:
         for name, writer, _ in codecs:
             writer(out, getattr(record, name))
 
-    def read(data: bytes, at: int) -> tuple[Any, int]:
-        values = {}
-        for name, _, reader in codecs:
-            values[name], at = reader(data, at)
-        return kind(**values), at
-
-    return write, read
+    return write, record_reader(kind, {name: reader for name, _, reader in codecs})
 
 
 def _field(field: Field) -> tuple[Writer, Reader]:
@@ -148,14 +141,7 @@ def _sequence(writer: Writer, reader: Reader) -> tuple[Writer, Reader]:
         for item in items:
             writer(out, item)
 
-    def read(data: bytes, at: int) -> tuple[tuple[Any, ...], int]:
-        (count, at), items = _read_count(data, at), []
-        for _ in range(count):
-            item, at = reader(data, at)
-            items.append(item)
-        return tuple(items), at
-
-    return write, read
+    return write, sequence_reader(_read_count, reader)
 
 
 def _optional(writer: Writer, reader: Reader) -> tuple[Writer, Reader]:

@@ -166,7 +166,9 @@ def explain(
                 account.stops.append(examine(stop, moment, adjudicate))
             if not account.fix:
                 ruling = account.stops[0].ruling if stop else None
-                account.fix = fix(account.incident.cause, stop, ruling, recording.scene)
+                account.fix = fix(
+                    account.incident.cause, stop, ruling, recording.scene, moment.shadowed
+                )
                 if account in pictured and moment.q.size:
                     panels.append(picture.panel(moment, ruling, account.title, account.details()))
     if out and panels:

@@ -2,21 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from interlock.arrays import Array
 from interlock.config.declared import declared_world
 from interlock.evidence.recording import Recording
+from interlock.evidence.sight import margin_at
 from interlock.kernel.kernel import Kernel
 from interlock.kernel.verdict import Verdict
 from interlock.records import Cause, HalStatus, KernelInput, Payload, Piece, Stop, WorldUpdate
 from interlock.robot.transforms import apply
 from interlock.world.replica import Replica
-from interlock.world.world import World
+from interlock.world.world import CELL, Space, World
 
 RESOLUTION = 2e-4
 """Metres. A path is refused just short of its first fault, by at most this much."""
+_CORNERS = np.array(list(product((-CELL / 2, CELL / 2), repeat=3)))
+"""A stop's place is on the face of a cell, so those on every side of it are looked at."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,10 @@ class Moment:
     stop: Stop | None
     exact: bool
     """The world is the very one that the stop was checked against."""
+    sensing: float | None = None
+    """The cameras' margin at the stop's place, in metres, if that is known."""
+    shadowed: bool = False
+    """The stop's unseen place was clear, or declared so, until something came to hide it."""
 
     def recheck(self) -> Verdict | None:
         """Ask the kernel the stop's question again, if it was one of geometry."""
@@ -51,7 +60,8 @@ class Moment:
             return 0.0, max(stop.self_margin, 0.0)
         parts = self.world.robot.parts + self.world.payloads
         own = stop.margins[[part.name == stop.part for part in parts]].max(initial=0.0)
-        return 0.0 if stop.cause is Cause.FIXTURE else self.world.margin, float(own)
+        sensing = self.world.margin if self.sensing is None else self.sensing
+        return 0.0 if stop.cause is Cause.FIXTURE else sensing, float(own)
 
     def solids(self, q: Array) -> list[tuple[str, Array]]:
         """The name and world vertices of each piece of the robot and its payload, at `q`."""
@@ -62,11 +72,39 @@ class Moment:
         return [(part.name, apply(poses[part.link], part.vertices)) for part in parts]
 
 
+class _Shadows:
+    """Follows the places of stops for unseen space, from the world as the scene declares it."""
+
+    def __init__(self, declared: World, wanted: Sequence[Stop | float]) -> None:
+        stops = [one for one in wanted if isinstance(one, Stop) and one.cause is Cause.UNSEEN]
+        self._rows = {one: row for row, one in enumerate(o for o in stops if o.place.size)}
+        self._points = np.array([one.place + _CORNERS for one in self._rows])
+        self._world = declared
+        self._declared = self._was_clear = self._clear()
+
+    def watch(self) -> None:
+        self._was_clear = self._was_clear | self._clear()
+
+    def forget(self) -> None:
+        """A mobile base has taken its world elsewhere."""
+        self._was_clear = self._declared
+
+    def cover(self, stop: Stop) -> bool:
+        row = self._rows.get(stop)
+        return row is not None and bool((self._was_clear & ~self._clear())[row].any())
+
+    def _clear(self) -> NDArray[np.bool_]:
+        states = self._world.state(self._points.reshape(-1, 3)) if self._rows else np.empty(0)
+        return np.asarray(states == Space.CLEAR).reshape(-1, len(_CORNERS))
+
+
 def moments(recording: Recording, wanted: Sequence[Stop | float]) -> Iterator[tuple[int, Moment]]:
     """Yield each of `wanted`, a stop or a time, by its index and in order of time."""
     times = [one.stamp if isinstance(one, Stop) else one for one in wanted]
     waiting = sorted(range(len(wanted)), key=times.__getitem__, reverse=True)
-    replica = Replica(declared_world(recording.scene, recording.scene.load_robot()))
+    scene = recording.scene
+    replica = Replica(declared_world(scene, scene.load_robot()))
+    shadows = _Shadows(replica.world, wanted)
     status: KernelInput | None = None
     payloads: list[Payload] = []
 
@@ -85,7 +123,10 @@ def moments(recording: Recording, wanted: Sequence[Stop | float]) -> Iterator[tu
         if isinstance(one, Stop):
             carry(replica.world, one.payload)
             exact = replica.whole and replica.number == one.world
-            return waiting.pop(), Moment(replica.world, one.q_now, one, exact)
+            world, q, sensing = replica.world, one.q_now, None
+            if one.place.size and q.size:
+                sensing = margin_at(one.place, q, world, scene, replica.sensors)
+            return waiting.pop(), Moment(world, q, one, exact, sensing, shadows.cover(one))
         held = [payload.pieces for payload in payloads if payload.stamp <= time]
         carry(replica.world, held[-1] if held else ())
         last = recording.consumed(status) if status else None
@@ -99,13 +140,17 @@ def moments(recording: Recording, wanted: Sequence[Stop | float]) -> Iterator[tu
                 yield take()
             if not waiting:
                 return
-            replica.world.apply(step.cells)
+            if step.cells:
+                replica.world.apply(step.cells)
+                shadows.watch()
             if step.kind == HalStatus.__name__:
                 status = step
             elif step.kind == WorldUpdate.__name__:
                 update = recording.consumed(step)
                 assert isinstance(update, WorldUpdate)
                 replica.apply(update)
+                if update.snapshot and replica.world.robot.base:
+                    shadows.forget()
     while waiting:
         yield take()
 

@@ -1,5 +1,7 @@
 """Measures the pair that the kernel named, at the pose that it refused."""
 
+from itertools import product
+
 import numpy as np
 
 from interlock.arrays import Array
@@ -15,7 +17,7 @@ SAME_DEPTH = 5e-4
 """Metres by which a refused pose must be deeper than the start, to count as making things worse."""
 OLDEST_TRUTH = 0.1
 """Seconds between a stop and the nearest row of the truth."""
-_PAIRED = (Cause.OCCUPIED, Cause.UNSEEN, Cause.FIXTURE, Cause.SELF_COLLISION)
+_PAIRED = (Cause.OCCUPIED, Cause.UNSEEN, Cause.FIXTURE, Cause.SELF_COLLISION, Cause.TOO_DEEP)
 _SPECK = 1e-5 * np.vstack([np.eye(3), -np.ones(3)])
 
 
@@ -24,6 +26,7 @@ class Adjudicator:
         self._truth = truth
         self._bodies = {body.name: body for body in truth.bodies}
         self._kinematics = Kinematics(robot, base)
+        self._hands = [(gripper.hand, *gripper.fingers) for gripper in robot.grippers]
 
     def __call__(self, stop: Stop, margin: float) -> Ruling:
         """`margin` is all the room, in metres, that the kernel had to keep for this pair."""
@@ -41,6 +44,8 @@ class Adjudicator:
             if name not in payloads and not (name in self._bodies and self._bodies[name].shapes):
                 return Ruling(Merit.UNADJUDICATED, f"the simulator has no solid called {name}")
         try:
+            if stop.cause is Cause.TOO_DEEP:
+                return self._press(stop, row)
             return self._measure(stop, row, margin)
         except Unconfirmed as doubt:
             return Ruling(Merit.UNADJUDICATED, str(doubt))
@@ -73,6 +78,36 @@ class Adjudicator:
             merit, words = Merit.REAL, f"{stop.part} would have gone {millimetres} into {name}"
         return Ruling(merit, words, found.distance, margin, name, found.points, *map(tuple, solids))
 
+    def _press(self, stop: Stop, row: int) -> Ruling:
+        """A hand is held back as one by whatever any part of it, or its load, presses on."""
+        link = next((piece.link for piece in stop.payload if piece.name == stop.part), stop.part)
+        hand = next((links for links in self._hands if link in links), (link,))
+        names = [name for name in hand if name in self._bodies]
+        if self._truth.held(row):
+            names += {piece.name for piece in stop.payload if piece.link in hand}
+        own = [(name, solid) for name in names for solid in self._moving(stop, name, stop.q, row)]
+        pairs = list(product(own, self._objects(stop, row)))
+        if not pairs:
+            return Ruling(Merit.FALSE, "there was nothing to press on")
+        (part, solid), (name, other) = min(pairs, key=lambda two: measure(two[0][1], two[1][1])[0])
+        found = least_gap([solid], [other])
+        millimetres = f"{abs(found.distance) * 1e3:.1f} mm"
+        if found.distance > TOLERANCE:
+            merit, words = Merit.FALSE, f"{part} would still have been {millimetres} from {name}"
+        else:
+            merit, words = Merit.REAL, f"{part} was being sent {millimetres} into {name}"
+        return Ruling(merit, words, found.distance, 0.0, name, found.points, (solid,), (other,))
+
+    def _objects(self, stop: Stop, row: int) -> list[tuple[str, Array]]:
+        """The name and vertices of each piece of every object but the payload."""
+        carried = self._truth.held(row) if stop.payload else None
+        return [
+            (body.name, apply(self._truth.tracks[body.name][row], shape))
+            for body in self._truth.bodies
+            if body.kind is BodyKind.OBJECT and body.name != carried
+            for shape in body.shapes
+        ]
+
     def _moving(self, stop: Stop, name: str, q: Array, row: int) -> list[Array]:
         """A link's solids at `q`, or those of the object that the hand really held."""
         link = next((piece.link for piece in stop.payload if piece.name == name), None)
@@ -87,18 +122,8 @@ class Adjudicator:
 
     def _obstacle(self, stop: Stop, row: int, margin: float) -> tuple[str, list[Array]]:
         """The solids at the place that the kernel named. Others nearby do not excuse the stop."""
-        carried = self._truth.held(row) if stop.payload else None
-        bodies = [
-            body
-            for body in self._truth.bodies
-            if body.kind is BodyKind.OBJECT and body.name != carried
-        ]
-        named = [body for body in bodies if body.name == stop.other]
-        pieces = [
-            (body.name, apply(self._truth.tracks[body.name][row], shape))
-            for body in named or bodies
-            for shape in body.shapes
-        ]
+        pieces = self._objects(stop, row)
+        pieces = [piece for piece in pieces if piece[0] == stop.other] or pieces
         if not pieces:
             return "", []
         distances = np.array([measure(stop.place + _SPECK, solid)[0] for _, solid in pieces])
