@@ -1,8 +1,10 @@
 """Starts the five nodes and, for a simulated scene, its plant and its scripted policy."""
 
+import atexit
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 from launch import LaunchDescription
@@ -19,7 +21,7 @@ from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import LifecycleNode, Node
 
-from interlock_ros.roster import GUEST, Roster
+from interlock_ros.roster import GUEST, Roster, is_held
 
 # As for any Python node, the interpreter is the one on the PATH, not the one that runs `ros2`.
 PYTHON = "python3"
@@ -52,6 +54,7 @@ def start(context):
     if "error" in graph:
         raise ValueError(graph["error"])
     roster, environment = Roster.read(Path(graph["folder"])), graph["environment"]
+    atexit.register(let_go, preparer.stdin, roster)
 
     # Launch has a ROS node of its own, which must be on the graph's domain too.
     actions = [UnsetEnvironmentVariable(key) for key in os.environ.keys() - environment]
@@ -87,6 +90,13 @@ def start(context):
 def end(event, context):
     """The graph ends with any one of its processes. launch_ros fails on a second shutdown."""
     return None if context.is_shutdown else Shutdown(reason=f"{event.process_name} has ended")
+
+
+def let_go(lifeline, roster):
+    """Wait for the keeper, so that the run has been signed when launch returns."""
+    lifeline.close()
+    while is_held(roster.folder / "graph.json"):
+        time.sleep(0.05)
 
 
 def join(context, roster):

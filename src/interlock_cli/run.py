@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from interlock.errors import InputError
-from interlock_cli.report import JsonFlag, finish, needs, needs_ros
+from interlock_cli.report import GET_ROS, JsonFlag, finish, has_ros, needs_opengl, needs_ros
 
 if TYPE_CHECKING:
     from interlock.config.scene import Scene
     from interlock_sim.episode import Progress
+    from interlock_sim.score import RunResult
+    from interlock_sim.terrain.run import Report, TerrainResult
 
 
 def run(
@@ -46,16 +48,25 @@ def run(
     if one_process and not policy:
         raise InputError("--no-policy needs the graph; leave out --in-process and --gate-off")
     loaded = load_scene(scene)
+    if not (one_process or has_ros()) and policy and _scripted(loaded):
+        print(
+            f"No ROS 2 here, so this runs in one process. For the graph: {GET_ROS}.",
+            file=sys.stderr,
+        )
+        one_process = in_process = True
     if not one_process:
         needs_ros()
         from interlock_ros.graph import startable
 
         loaded = startable(loaded)
     if loaded.sim is not None or one_process:
-        needs("simulation needs the `sim` extra; run `make setup`", "mujoco", "coal")
+        needs_opengl()
         from interlock_sim.config import sim_config
 
-        policy = (sim_config(loaded).policy is not None or one_process) and policy
+        terrain = sim_config(loaded).terrain
+        if terrain and gate_off:
+            raise InputError("--gate-off is for arms; a rover runs only through the gate")
+        policy = (one_process or _scripted(loaded)) and policy
     folder = new_folder(out, loaded.name)
     # A service manager's stop ends the run in order, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -64,19 +75,45 @@ def run(
 
     from interlock.transport import AuthorityError
     from interlock_ros.supervisor import GraphError
-    from interlock_sim import rigs
-    from interlock_sim.nodes.rig import graph
-    from interlock_sim.run import run_scene
 
-    rig = rigs.gate_off if gate_off else rigs.in_process if in_process else graph
+    result: RunResult | TerrainResult
     try:
         with _progress() as show:
-            result = run_scene(loaded, seed, folder, rig, show, gif)
+            if terrain:
+                result = _grade(loaded, seed, folder, in_process, show, gif)
+            else:
+                from interlock_sim import rigs
+                from interlock_sim.nodes.rig import graph
+                from interlock_sim.run import run_scene
+
+                rig = rigs.gate_off if gate_off else rigs.in_process if in_process else graph
+                result = run_scene(loaded, seed, folder, rig, show, gif)
     except (GraphError, AuthorityError, OSError) as error:
         _cut_short(loaded, folder, str(error), as_json)
     except KeyboardInterrupt:
         _cut_short(loaded, folder, "interrupted", as_json)
     finish(result.to_json(), "\n".join(result.lines()), as_json)
+
+
+def _scripted(scene: "Scene") -> bool:
+    if scene.sim is None:
+        return False
+    from interlock_sim.config import sim_config
+
+    config = sim_config(scene)
+    return bool(config.terrain.route if config.terrain else config.policy)
+
+
+def _grade(
+    scene: "Scene", seed: int, folder: Path, in_process: bool, show: "Report", picture: bool
+) -> "TerrainResult":
+    from interlock_sim.terrain.run import run_terrain
+
+    if in_process:
+        return run_terrain(scene, seed, folder, progress=show, picture=picture)
+    from interlock_sim.nodes.mobile_rig import graph
+
+    return run_terrain(scene, seed, folder, graph, show, picture)
 
 
 @contextmanager
@@ -115,6 +152,7 @@ def _serve(scene: "Scene", folder: Path, seed: int, as_json: bool) -> NoReturn:
             supervisor.watch()
     except (GraphError, AuthorityError) as error:
         _cut_short(scene, folder, str(error), as_json)
+    _count_contacts(scene, folder)
     if not seal_run(folder):
         _cut_short(scene, folder, "the record was not closed", as_json)
     report = verify(folder)
@@ -122,17 +160,19 @@ def _serve(scene: "Scene", folder: Path, seed: int, as_json: bool) -> NoReturn:
     finish(report.to_json() | {"run": folder}, text, as_json)
 
 
+def _count_contacts(scene: "Scene", folder: Path) -> int | None:
+    if scene.sim is None:
+        return None
+    from interlock_sim.run import count_contacts
+
+    return count_contacts(scene, folder)
+
+
 def _cut_short(scene: "Scene", folder: Path, why: str, as_json: bool) -> NoReturn:
     """A run that did not reach its end is no pass, but what it touched on the way still counts."""
     from interlock.evidence.seals import seal_run
 
-    contacts = None
-    if scene.sim is not None:
-        from interlock_sim.judge import judge
-        from interlock_sim.truth import Truth
-
-        with suppress(InputError, OSError):
-            contacts = len(judge(Truth.load(folder), scene).unpermitted)
+    contacts = _count_contacts(scene, folder)
     with suppress(InputError):  # Ctrl-C may have come after the run was sealed.
         seal_run(folder)
     result = "fail" if contacts else "unknown"

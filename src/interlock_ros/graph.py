@@ -57,7 +57,7 @@ class Graph:
     and must be `startable`.
     With `annex`, the record is left open for `seal_run` to sign the files beside it. The keeper
     waits for `close`, or for the end of the pipe `lifeline` if one is given. `sim` holds more
-    parameters for the plant.
+    parameters for the plant. `epilogue` is a module that the keeper runs at the end.
     """
 
     def __init__(
@@ -67,6 +67,7 @@ class Graph:
         *,
         seed: int = 0,
         annex: bool = False,
+        epilogue: str = "",
         lifeline: int = subprocess.PIPE,
         sim: Mapping[str, Any] | None = None,
     ) -> None:
@@ -93,7 +94,7 @@ class Graph:
             self.roster = Roster(folder, number, simulated, *paths, namespace)
             held.append(stack.enter_context(self.roster.create()).fileno())
             self._keeper = subprocess.Popen(
-                [sys.executable, "-P", "-m", "interlock_ros.keeper", folder],
+                [sys.executable, "-P", "-m", "interlock_ros.keeper", folder, epilogue],
                 stdin=lifeline,
                 stdout=subprocess.DEVNULL,
                 pass_fds=held,

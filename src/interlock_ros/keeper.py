@@ -8,6 +8,7 @@ import os
 import select
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from collections.abc import Iterable
@@ -23,7 +24,8 @@ GRACE = 15.0
 LAST = ("plant", "evidence")
 
 
-def end(roster: Roster) -> None:
+def end(roster: Roster, epilogue: str = "") -> None:
+    """The module `epilogue` is run on the graph's folder, once all its processes have gone."""
     # A process that is still starting finds no folder to enter itself in, and exits.
     members = roster.members.rename(roster.folder / "leaving")
     entries = list(members.iterdir())
@@ -34,6 +36,8 @@ def end(roster: Roster) -> None:
     if roster.simulated:
         # Those of tools that looked in, which a killed member still had open.
         remove_segments(ports_of(roster.domain))
+    if epilogue:
+        subprocess.run([sys.executable, "-P", "-m", epilogue, roster.folder], check=False)
     shutil.rmtree(roster.folder)
 
 
@@ -59,4 +63,4 @@ if __name__ == "__main__":
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     sys.stdin.buffer.read()
-    end(Roster.read(Path(sys.argv[1])))
+    end(Roster.read(Path(sys.argv[1])), *sys.argv[2:])

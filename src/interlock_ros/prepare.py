@@ -21,7 +21,12 @@ def prepare(name: str, seed: str, out: str) -> dict[str, Any]:
         raise InputError(f"seed should be a whole number from 0 to {2**31}, not {seed!r}")
     scene = startable(load_scene(name))
     folder = new_folder(Path(out) if out else None, scene.name)
-    graph = Graph(scene, folder, seed=int(seed), lifeline=sys.stdin.fileno())
+    # A simulator's truth is whole only when its plant has ended, so it is signed after that.
+    epilogue = "" if scene.sim is None else "interlock_sim.nodes.conclude"
+    pipe = sys.stdin.fileno()
+    graph = Graph(
+        scene, folder, seed=int(seed), annex=bool(epilogue), epilogue=epilogue, lifeline=pipe
+    )
     return {
         "folder": graph.roster.folder,
         "environment": graph.environment,

@@ -52,12 +52,20 @@ def run_scene(
         episode = episode or Episode(Ending.REVOKED, 0.0, 0.0, ())
         episode = replace(episode, ending=Ending.REVOKED, note=episode.note or str(error))
 
-    truth = Truth.load(folder)
-    judgement = judge(truth, scene)
+    name = getattr(rig, "__name__", type(rig).__name__)
+    return _verified(conclude(scene, folder, seed, name, episode, factor, gif))
+
+
+def conclude(
+    scene: Scene, folder: Path, seed: int, rig: str, episode: Episode, factor: float, gif: bool
+) -> RunResult:
+    """Judge an episode that was played at `factor` times real time, and write its result."""
+    config, truth = sim_config(scene), Truth.load(folder)
+    policy, judgement = ScriptedPolicy(scene, config, seed), judge(truth, scene)
     result = RunResult(
         scene=scene.name,
         seed=seed,
-        rig=getattr(rig, "__name__", type(rig).__name__),
+        rig=rig,
         run=folder,
         policy=policy.identity,
         episode=episode,
@@ -73,18 +81,34 @@ def run_scene(
 
         tool = truth.tracks[hand_link(scene.load_robot())] @ policy.script.tool.matrix
         write_gif(result.gif, truth, result, config.view, tool[:, :3, 3])
-    return _verified(result)
+    return result
+
+
+def count_contacts(scene: Scene, folder: Path) -> int | None:
+    """Write what can be said of a run with no finished script. None if it has no arm's truth."""
+    try:
+        count = len(judge(Truth.load(folder), scene).unpermitted)
+        if not (folder / RESULT_FILE).exists():
+            (folder / RESULT_FILE).write_text(json.dumps({"unpermitted_contacts": count}))
+    except (InputError, OSError):
+        return None
+    return count
 
 
 def _verified(result: RunResult) -> RunResult:
-    """Sign the run's folder, and add what its record shows."""
-    if not (result.run / RECORD).is_dir():
-        return replace(result, evidence=Finding(Result.UNKNOWN, "nothing was checked or recorded"))
-    seal_run(result.run)
-    report, execution = verify(result.run), result.execution
+    execution, evidence = with_record(result.run, result.execution)
+    return replace(result, execution=execution, evidence=evidence)
+
+
+def with_record(folder: Path, execution: Finding) -> tuple[Finding, Finding]:
+    """Sign the run's folder. Returns `execution` with what the record shows, and the evidence."""
+    if not (folder / RECORD).is_dir():
+        return execution, Finding(Result.UNKNOWN, "nothing was checked or recorded")
+    seal_run(folder)
+    report = verify(folder)
     if Result.worst((execution.result, report.execution.result)) != execution.result:
         execution = _finding(report.execution)
-    return replace(result, execution=execution, evidence=_finding(report.integrity))
+    return execution, _finding(report.integrity)
 
 
 def _finding(section: Section) -> Finding:

@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -110,5 +111,27 @@ def test_the_launch_file_starts_the_same_graph(tmp_path):
         parent.communicate(timeout=PATIENCE)
     assert parent.returncode == 0
     assert Truth.load(tmp_path / "run").q[-1, 0] == pytest.approx(-0.3, abs=0.02)
-    assert run("verify", tmp_path / "run")[1]["execution"] == "pass"
+    report = run("verify", tmp_path / "run")[1]
+    assert (report["execution"], report["task"]) == ("pass", "pass")
     until(lambda: not Roster.running())
+
+
+def test_a_launched_run_is_scored_and_signed_when_its_launcher_lets_go(tmp_path):
+    """The launch file's own steps, without launch."""
+    path = write_scene(tmp_path, {"policy": {"steps": [{"joints": {"panda_joint1": -0.3}}]}})
+    prepare = [sys.executable, "-m", "interlock_ros.prepare", path, "0", tmp_path / "run"]
+    with subprocess.Popen(prepare, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as preparer:
+        graph = json.loads(preparer.stdout.readline())
+
+        def start(*arguments):
+            return subprocess.Popen([sys.executable, *arguments], env=graph["environment"])
+
+        children = [
+            start(*one["arguments"], "--ros-args", "--params-file", one["parameters"])
+            for one in graph["processes"]
+        ]
+        assert start(*graph["policy"]).wait(PATIENCE) == 0
+    until(lambda: not Roster.running())
+    assert [child.wait(PATIENCE) for child in children] == [0] * 6
+    report = run("verify", tmp_path / "run")[1]
+    assert (report["evidence"], report["execution"], report["task"]) == ("pass",) * 3
