@@ -23,7 +23,7 @@ def verify(run: Run, key: Keys = None, as_json: JsonFlag = False) -> None:
     """Check a run's signatures, and that every motion had its permit."""
     from interlock.evidence.verify import verify
 
-    report = verify(run, _trusted(key))
+    report = verify(run, trusted(key))
     finish(report.to_json(), printable(report.lines()), as_json)
 
 
@@ -41,7 +41,7 @@ def explain(
     out = out or _beside(run, ".stops.png")
     if out.resolve().is_relative_to(run.resolve()):
         raise InputError(f"{out}: a picture there would change the run; choose another --out")
-    found = explain(run, out, stop, witness, _trusted(key))
+    found = explain(run, out, stop, witness, trusted(key))
     finish(found.to_json(), printable(found.lines()), as_json)
 
 
@@ -57,7 +57,7 @@ def replay(
     from interlock.evidence.replay import replay
 
     others = load_scene(scene) if scene else None, load_robot(robot) if robot else None
-    found = replay(run, *others, _trusted(key))
+    found = replay(run, *others, trusted(key))
     finish(found.to_json(), printable(found.lines()), as_json)
 
 
@@ -71,12 +71,12 @@ def export(
     from interlock.evidence.export import export
 
     out = out or _beside(run, ".zip")
-    report = export(run, out, _trusted(key))
+    report = export(run, out, trusted(key))
     lines = [*report.lines(), f"wrote {out}", f"Others check it with --key {report.key}"]
     finish({**report.to_json(), "run": run, "zip": out}, printable(lines), as_json)
 
 
-def _trusted(keys: list[str] | None) -> list[bytes] | None:
+def trusted(keys: list[str] | None) -> list[bytes] | None:
     from interlock.evidence.keys import public_key
 
     return [public_key(key) for key in keys] if keys else None

@@ -23,7 +23,7 @@ def inspect(
     from interlock.commission.inspection import load_model
     from interlock_sim.dry_run import dry_run
 
-    values = _parsed(arguments)
+    values = parsed(arguments)
     loaded = load_model(model, values)
     result, words = dry_run(str(loaded.path), values)
     text = "\n".join([*loaded.lines(), f"{result}: MuJoCo: {words}"])
@@ -41,7 +41,7 @@ def init(
     from interlock.commission.starter import write_files
     from interlock.config.scene import load_scene
 
-    values = _parsed(arguments)
+    values = parsed(arguments)
     loaded = load_model(model, values)
     if not loaded.robot:
         raise InputError(f"{model} is a mesh; give a URDF, xacro or MJCF")
@@ -51,7 +51,7 @@ def init(
     finish({"result": Result.PASS, "robot": robot, "scene": scene}, text, as_json)
 
 
-def _parsed(arguments: list[str] | None) -> dict[str, str]:
+def parsed(arguments: list[str] | None) -> dict[str, str]:
     if wrong := [one for one in arguments or () if ":=" not in one]:
         raise InputError(f"{wrong[0]!r} should be NAME:=VALUE, as for xacro")
     return {name: value for name, _, value in (one.partition(":=") for one in arguments or ())}
