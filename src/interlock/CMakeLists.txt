@@ -25,7 +25,7 @@ function(add_native target arch folder)
   target_compile_features(${target} PRIVATE cxx_std_20)
   # Not -ffast-math: a pixel with no reading is NaN, and must compare as one.
   target_compile_options(${target} PRIVATE
-    -Wall -Wextra -fno-math-errno -fno-trapping-math -ffp-contract=fast
+    -Wall -Wextra -Wno-psabi -fno-math-errno -fno-trapping-math -ffp-contract=fast
     --param=inline-unit-growth=200 --param=large-function-growth=400)
   if(arch)
     target_compile_options(${target} PRIVATE -march=${arch})

@@ -50,7 +50,7 @@ def run(
     loaded = load_scene(scene)
     if not (one_process or has_ros()) and policy and _scripted(loaded):
         print(
-            f"No ROS 2 here, so this runs in one process. For the graph: {GET_ROS}.",
+            f"No ROS 2 here, so this runs in one process. For the graph, {GET_ROS}.",
             file=sys.stderr,
         )
         one_process = in_process = True
