@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self, TextIO
 
 from interlock.errors import InputError
-from interlock_ros.domain import own_segments
+from interlock_ros.domain import own_segments, remove_segments
 
 VARIABLE = "INTERLOCK_GRAPH"
 """Gives a graph's processes its folder."""
@@ -113,9 +113,16 @@ class Roster:
         entry = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         if name != GUEST:
             fcntl.flock(entry, fcntl.LOCK_EX)
+        self._sweep()
         try:
             yield
         finally:
             os.write(entry, "".join(f"{segment}\n" for segment in own_segments()).encode())
             if name == GUEST:
                 os.close(entry)
+
+    def _sweep(self) -> None:
+        """Free the memory of members that were killed, or restarts would fill /dev/shm."""
+        for entry in self.members.iterdir():
+            # A port's name is used again, perhaps by a process that is opening it just now.
+            remove_segments(name for name in entry.read_text().split() if "_port" not in name)

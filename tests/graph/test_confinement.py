@@ -123,16 +123,29 @@ def test_a_killed_node_ends_the_run_by_name_and_leaves_nothing(tmp_path):
     assert not left_behind(memory)
 
 
-def test_a_node_that_is_asked_to_stop_removes_its_own_segment(graph):
-    """On hardware a node may have been started by hand, with no keeper."""
+def segment_of(child):
+    files = (Path(file.path) for file in psutil.Process(child.pid).open_files())
+    (lock,) = (one for one in files if one.match("/dev/shm/*_el") and "port" not in one.name)
+    return lock.with_name(lock.name.removesuffix("_el"))
+
+
+def test_a_nodes_segment_goes_when_it_is_replaced_or_asked_to_stop(graph):
+    """Neither waits for the keeper. On hardware a node may have been started by hand, with none."""
     graph.await_health()
+    killed = segment_of(graph.supervisor.children["hal"])
+    graph.kill("hal")
+    assert killed.exists()
+    graph.restart("hal")
+    graph.recover()
+    assert not killed.exists()
+
     for name in NODES:
         child = graph.supervisor.children.pop(name)
-        files = (Path(file.path) for file in psutil.Process(child.pid).open_files())
-        (lock,) = (one for one in files if one.match("/dev/shm/*_el") and "port" not in one.name)
+        segment = segment_of(child)
+        assert segment.exists()
         child.terminate()
         assert child.wait(PATIENCE) == 0
-        assert not lock.exists()
+        assert not segment.exists()
 
 
 def test_a_failed_start_names_its_cause_and_leaves_nothing(tmp_path):
