@@ -10,6 +10,7 @@ import typer
 
 from interlock.errors import InputError
 from interlock_cli.report import JsonFlag, finish, needs_opengl, needs_ros
+from interlock_cli.studies import STUDIES, study
 
 if TYPE_CHECKING:
     from interlock_sim.battery.pools import Pool
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def battery(
-    name: Annotated[str, typer.Argument(help="manipulation, hazards, nav, a path, or diff.")],
+    name: Annotated[str, typer.Argument(help="A shipped battery, a path, or diff.")],
     reports: Annotated[
         list[Path] | None, typer.Argument(help="After diff: two batteries' folders, old then new.")
     ] = None,
@@ -51,6 +52,10 @@ def battery(
 
     `interlock battery diff OLD NEW` compares two, run by run.
     """
+    if name in STUDIES and not reports:
+        if only or arm or keep or graph or sim != "mujoco" or jobs or scheduler or ssh or ssh_setup:
+            raise InputError(f"{name} takes only --seeds, --out and --json")
+        study(name, seeds, out, as_json)
     needs_opengl()
     if name == "diff" or reports:
         _diff(name, reports or [], as_json)

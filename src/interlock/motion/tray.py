@@ -11,7 +11,7 @@ from interlock.robot.tray import GRAVITY, Tray
 
 TILTING = 0.6
 """The share of the grip that a tilt may use. Beyond it, no timing would leave room to brake."""
-SHAPING = 0.88
+SHAPING = 0.9
 """The share of the grip that a motion may use. The rest is kept for braking anywhere along it."""
 _SIDES = 24
 _MOMENT = 1e-3

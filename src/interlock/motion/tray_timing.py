@@ -10,19 +10,23 @@ from interlock.robot.model import Robot
 
 _SLACK = 1.05
 """As `Timing`'s, within what `SHAPING` leaves of the grip."""
+_RUNGS = (0.0, 1 / 27, 1 / 9, 1 / 3, 1.0)
+"""The shares of a segment's cap at which its bounds are exact."""
+_Lines = list[list[float]]
+"""Each gives the next squared rate from this one, as an offset and a slope."""
 _OCTAVES, _HALVINGS = 32.0, 10
 """A segment's cap is found to 2%, down to this many octaves below the joints' own."""
 
 
 class TrayTiming(Timing):
-    """Adds two lines to the joints' two, which bound each segment's change of the squared rate.
+    """Adds the tray's lines to the joints', which bound each segment's change of squared rate.
 
     The grip is so slight that holding a rate may be too much: where the path itself speeds up,
     the rate must fall. So unlike the joints' lines, these need not have 0 between them.
     """
 
     def __init__(self, path: Spline, robot: Robot, fastest: float) -> None:
-        self._lines: list[list[float]] = []
+        self._segments: list[tuple[float, _Lines, _Lines, float, float, float]] = []
         super().__init__(path, robot, fastest)
         assert robot.tray
         room, curving, changing = Load(self.path, robot, robot.tray).bounds(SHAPING)
@@ -47,10 +51,14 @@ class TrayTiming(Timing):
                 octaves += step * at(caps[tight] * 2 ** (octaves + step), tight)[2]
             caps[tight] *= 2**octaves
 
-        # What the grip allows is convex, so the chords from rest to the cap are safe.
-        (least, most, _), (low, high, _) = at(np.zeros_like(caps)), at(caps)
-        lines = caps, least, 1 + (low - least) / caps, most, 1 + (high - most) / caps
-        self._lines = np.column_stack((*lines, free, up, down)).tolist()
+        # What the grip allows is convex, so chords between its bounds at a few rates are safe.
+        rungs = np.outer(_RUNGS, caps)
+        after = rungs + np.array([at(rung)[:2] for rung in rungs]).swapaxes(0, 1)
+        slopes = np.diff(after, axis=1) / np.diff(rungs, axis=0)
+        lines = np.stack((after[:, :-1] - slopes * rungs[:-1], slopes), axis=-1)
+        floors, roofs = lines.swapaxes(1, 2).tolist()
+        joints = self._free, self._up, self._down
+        self._segments = list(zip(caps.tolist(), floors, roofs, *joints, strict=True))
         self._hard = self._ceiling(self._caps)
 
     def can_enter(self, rate: float) -> bool:
@@ -59,12 +67,16 @@ class TrayTiming(Timing):
     def rates(self, start: float, wanted: Array) -> Array:
         soft = self._ceiling(np.minimum(self._caps, wanted * wanted))
         squared = [now := start * start]
-        for aim, hard, line in zip(soft[1:], self._hard, self._lines, strict=False):
-            _, least, falling, most, rising, free, up, down = line
+        for aim, hard, segment in zip(soft[1:], self._hard, self._segments, strict=False):
+            _, floors, roofs, free, up, down = segment
             slack = max(now / hard, 1.0)
             now /= slack
-            floor = max(least + falling * now, min(now * down - free, now))
-            roof = min(most + rising * now, max((now + free) / up, now))
+            floor = max(
+                *[offset + slope * now for offset, slope in floors], min(now * down - free, now)
+            )
+            roof = min(
+                *[offset + slope * now for offset, slope in roofs], max((now + free) / up, now)
+            )
             squared.append(now := min(max(aim, slack * floor), slack * roof))
         squared[-1] = 0.0
         return np.sqrt(squared)
@@ -72,8 +84,8 @@ class TrayTiming(Timing):
     def _ceiling(self, caps: Array) -> list[float]:
         at_knots = np.minimum(caps, np.concatenate((caps[:1], caps[:-1]))).tolist()
         ceiling = [now := 0.0]
-        for joints, line in zip(at_knots[::-1], self._lines[::-1], strict=False):
-            cap, least, falling, _, _, free, _, down = line
-            slowing = (now - least) / falling if falling > 0 else cap
-            ceiling.append(now := min(joints, (now + free) / down, cap, slowing))
+        for joints, segment in zip(at_knots[::-1], self._segments[::-1], strict=False):
+            cap, floors, _, free, _, down = segment
+            slowing = [(now - offset) / slope for offset, slope in floors if slope > 0]
+            ceiling.append(now := min(joints, (now + free) / down, cap, *slowing))
         return ceiling[::-1]

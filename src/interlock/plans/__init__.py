@@ -2,6 +2,20 @@
 
 from interlock.plans.course import Course, Model
 from interlock.plans.evaluator import Evaluator
+from interlock.plans.pendulum import Pendulum
 from interlock.plans.plan import Plan, PosePlan
+from interlock.plans.swing import SwingModel, Trial
+from interlock.plans.torque import Mass, Torque
 
-__all__ = ["Course", "Evaluator", "Model", "Plan", "PosePlan"]
+__all__ = [
+    "Course",
+    "Evaluator",
+    "Mass",
+    "Model",
+    "Pendulum",
+    "Plan",
+    "PosePlan",
+    "SwingModel",
+    "Torque",
+    "Trial",
+]

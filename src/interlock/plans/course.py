@@ -25,6 +25,8 @@ class Course:
     """Made by the kernel's own shaping, for an arm at rest at the plan's first row."""
 
     def __init__(self, robot: Robot, plan: Plan) -> None:
+        if not isinstance(plan, Plan):
+            raise InputError(f"only a Plan can be evaluated, not a {type(plan).__name__}")
         self.robot, self.plan = robot, plan
         self.rows = read_rows(robot, plan.joint_names, plan.rows, plan.dt, robot.home)
         """In the robot's order."""

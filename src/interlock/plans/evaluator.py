@@ -34,16 +34,25 @@ class Evaluator:
             if scene.cameras or (scene.octomap and scene.octomap.topic):
                 world.declare_clear(*world.bounds)
                 name = "fixtures only"
+        self._geometry = Geometry(Kernel(robot, world), name)
         slip = [Slip(robot.tray)] if robot.tray else []
-        self._models = Limits(robot), Geometry(Kernel(robot, world), name), *slip, *models
+        self._others = Limits(robot), *slip, *models
 
     def evaluate(self, plan: Plan) -> Evaluation:
         """Every envelope of this very plan. Nothing is carried over from its parent."""
-        if not isinstance(plan, Plan):
-            raise InputError(f"only a Plan can be evaluated, not a {type(plan).__name__}")
-        course = Course(self.robot, plan)
-        envelopes = tuple(one for model in self._models for one in model.envelopes(course))
+        course, models = Course(self.robot, plan), (self._geometry, *self._others)
+        envelopes = tuple(one for model in models for one in model.envelopes(course))
         return Evaluation(plan.lineage, plan.joint_names, plan.rows, plan.dt, envelopes)
+
+    def allows(self, plan: Plan) -> bool:
+        """Whether `evaluate` would pass it. This stops at the first refusal, and keeps nothing."""
+        course = Course(self.robot, plan)
+        if self._geometry.refuses_rows(course):
+            return False
+        others = (one for model in self._others for one in model.envelopes(course))
+        if any(one.result is not Result.PASS for one in others):
+            return False
+        return all(one.result is Result.PASS for one in self._geometry.envelopes(course, False))
 
     def choose(self, candidates: Iterable[Plan]) -> Choice:
         """The shortest of those that pass. Digests break ties, so their order does not matter."""

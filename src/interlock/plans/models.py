@@ -21,6 +21,7 @@ from interlock.robot.tray import Tray
 NEAR = 0.03
 """Metres beyond which a clearance is not measured."""
 _STRIDE = 5
+_ROUNDING = 1e-9
 _RESULTS = {Outcome.CLEAR: Result.PASS, Outcome.BLOCKED: Result.FAIL}
 
 
@@ -54,25 +55,27 @@ class Geometry:
         self._kernel, self._name = kernel, name
         self._follow()
 
-    def envelopes(self, course: Course) -> list[Envelope]:
+    def envelopes(self, course: Course, measured: bool = True) -> list[Envelope]:
+        """Unless it is `measured`, the clearance has a result and no value."""
         kernel, robot, path = self._kernel, course.robot, course.path
         if kernel.parts != self._parts:
             self._follow()
         sweep = Sweep.of(path, path.start, path.end, self._bodies)
-        past = np.maximum(robot.lower - sweep.extremes[:, 0], sweep.extremes[:, 1] - robot.upper)
+        reached = np.vstack((course.rows, sweep.extremes.reshape(-1, len(robot.lower))))
+        past = np.maximum(robot.lower - reached.min(axis=0), reached.max(axis=0) - robot.upper)
         reach, why = Result.PASS, "every joint stays within its limits"
-        joint = int(np.where(self._arm, past.max(axis=0), -np.inf).argmax())
-        if beyond := sweep.beyond_limits(robot):
-            joint = beyond[1]
+        joint = int(np.where(self._arm, past, -np.inf).argmax())
+        if (overrun := float(past[joint])) > _ROUNDING:
             reach, why = Result.FAIL, f"{robot.joint_names[joint]} would pass its limit"
-        overrun = float(past[:, joint].max())
 
         rows, margins = sweep.rows.clip(robot.lower, robot.upper), sweep.margins
         each = margins[:, self._bodies.links]
         verdict = kernel.check_margins(rows, each, margins.max(axis=1))
+        # Smoothing may take the curve clear of what the rows themselves would meet.
+        verdict = verdict and kernel.check_path(course.rows.clip(robot.lower, robot.upper))
         result = _RESULTS.get(verdict.outcome, Result.UNKNOWN)
         gap = math.nan
-        if result is not Result.UNKNOWN:
+        if measured and result is not Result.UNKNOWN:
             gaps = kernel.clearances(rows[::_STRIDE], NEAR + float(margins.max()))
             gap = min(float((gaps - each[::_STRIDE]).min()), NEAR)
             # The figure is sampled, and the verdict is not.
@@ -81,6 +84,10 @@ class Geometry:
             Envelope("overrun", reach, overrun, 0.0, self._units[joint], why, self._model),
             Envelope("clearance", result, gap, 0.0, "m", verdict.message, self._model),
         ]
+
+    def refuses_rows(self, course: Course) -> bool:
+        """A quick look, at the straight lines between the rows."""
+        return not self._kernel.check_path(course.rows)
 
     def _follow(self) -> None:
         robot = self._kernel.robot

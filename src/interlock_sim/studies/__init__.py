@@ -1,0 +1,1 @@
+"""The batteries of changed plans and of consequences."""
