@@ -78,8 +78,9 @@ def survey(
 
     scene = load_scene(name)
     out = out or Path(f"{scene.name}.surveyed.yaml")
-    if os.path.lexists(out) or not os.access(out.parent, os.W_OK):
-        raise InputError(f"{out} exists or cannot be written; give another --out")
+    for path in (out, *([rewriting.views_file(out)] if out.name else [])):
+        if os.path.lexists(path) or not os.access(out.parent, os.W_OK):
+            raise InputError(f"{path} exists or cannot be written; give another --out")
     found, sim = measuring.survey(_capture(scene, seconds, seed)), None
     if scene.sim is not None:
         from interlock_sim.rehearsal import pinned
@@ -88,10 +89,10 @@ def survey(
     lines, measured = list(found.lines()), found.scene != found.capture.scene
     if measured:
         rewriting.write(found, out, sim)
-        lines.append(
-            f"wrote {out}" + "; approve a volume by removing its #" * bool(found.proposals)
-        )
-    report = found.to_json() | {"scene": out if measured else None}
+        offers = bool(found.proposals) or found.has_views
+        lines.append(f"wrote {out}" + "; approve what it proposes by removing each #" * offers)
+    views = rewriting.views_file(out) if measured and found.has_views else None
+    report = found.to_json() | {"scene": out if measured else None, "views": views}
     finish(report, "\n".join([*lines, str(found.result)]), as_json)
 
 

@@ -12,21 +12,16 @@ from interlock.arrays import Array
 from interlock.commission.capture import Capture
 from interlock.config.scene import Scene
 from interlock.config.values import Box, Pose
-from interlock.kernel.kernel import Kernel
-from interlock.motion.limits import gripper_joints
 from interlock.records import Trajectory
 from interlock.robot.transforms import apply
-from interlock.world.world import World
 from interlock_sim.cameras import DepthCamera
 from interlock_sim.config import SimCamera, sim_config
 from interlock_sim.layout import Stream, generator, lay_out
 from interlock_sim.plant import MujocoPlant
+from interlock_sim.tour import tour
 
-POSES = 9
-MOVE, PAUSE = 1.0, 0.7
-"""Seconds to each pose, and at it."""
-SWING = 0.6
-"""Radians within which each joint stays of its start."""
+PAUSE = 0.8
+"""Seconds at each pose."""
 
 
 def rehearse(scene: Scene, seed: int) -> Capture:
@@ -43,12 +38,11 @@ def rehearse(scene: Scene, seed: int) -> Capture:
                 capture.command(plant.time, dict(zip(plant.joint_names, target, strict=True)))
 
         run(PAUSE)
-        for rows in _tour(scene, seed, plant.state.positions):
-            times = np.linspace(0.0, MOVE, len(rows))
+        for times, rows in tour(scene, list(_shapes(scene, seed)), plant.state.positions, seed):
             speeds = np.gradient(rows, times, axis=0)
             speeds[[0, -1]] = 0.0
             plant.command(Trajectory(plant.time, plant.joint_names, times, rows, speeds))
-            run(MOVE + PAUSE)
+            run(times[-1] + PAUSE)
     return capture
 
 
@@ -83,25 +77,3 @@ def _meets(box: Box, shape: Array) -> bool:
 def _shapes(scene: Scene, seed: int) -> Iterator[tuple[str, Array]]:
     for thing in lay_out(scene, sim_config(scene), seed):
         yield from ((thing.name, apply(thing.pose, shape)) for shape in thing.shapes)
-
-
-def _tour(scene: Scene, seed: int, start: Array) -> Iterator[Array]:
-    """Curved moves that keep well clear of the objects, each speeding up and then braking."""
-    robot, random = scene.load_robot(), np.random.default_rng([seed, POSES])
-    world = World(robot, scene.base.matrix)
-    world.declare_clear(*world.bounds)
-    for name, shape in _shapes(scene, seed):
-        world.declare_fixture(name, shape)
-    kernel = Kernel(robot, world)
-    swing = np.minimum(SWING, (robot.upper - robot.lower) / 4)
-    swing[gripper_joints(robot)] = 0.0
-    time = np.linspace(0.0, 1.0, 51)[:, None]
-    part, here, made = time**2 * (3 - 2 * time), start, 0
-    for _ in range(100 * POSES):
-        goal, bulge = random.uniform(-1, 1, (2, len(start))) * swing
-        rows = here + part * (start + goal - here) + part * (1 - part) * bulge
-        if kernel.check_margins(rows, 0.02, 0.002):
-            yield rows
-            here, made = rows[-1], made + 1
-            if made == POSES:
-                return

@@ -9,16 +9,19 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 from support.graph import ROOM
 
-from interlock import load_scene
-from interlock.commission import rewriting
+from interlock import InputError, Space, load_scene
+from interlock.authority.key import Key
+from interlock.commission import passes, rewriting
 from interlock.commission.calibration import Calibrator
 from interlock.commission.capture import Capture, Wiring
 from interlock.commission.coverage import Coverage
 from interlock.commission.gates import readiness
 from interlock.commission.survey import survey
+from interlock.commission.view import Picture, View
 from interlock.config.scene import parse_scene
 from interlock.config.values import Box, Pose
-from interlock.records import JointState, Odometry, Twist, Velocity
+from interlock.records import Cloud, JointState, Odometry, Twist, Velocity
+from interlock.world.bridge import Bridge
 from interlock_sim.rehearsal import empty, pinned, rehearse
 
 TABLE = {"name": "table", "box": [1.6, 1.6, 0.04], "pose": {"position": [0.3, 0.0, -0.04]}}
@@ -70,9 +73,11 @@ def test_a_rough_cell_fails_until_it_is_surveyed(watched, found, tmp_path):
     rewriting.write(found, tmp_path / "new.yaml", pinned(watched.scene, 0))
     text = (tmp_path / "new.yaml").read_text()
     assert text.startswith("# My cell.") and not load_scene(tmp_path / "new.yaml").clear
-    (tmp_path / "new.yaml").write_text(text.replace("\n#  - {lower", "\n  - {lower"))
+    (tmp_path / "new.yaml").write_text(
+        text.replace("\n#  - {lower", "\n  - {lower").replace("#v", "v")
+    )
     approved = load_scene(tmp_path / "new.yaml")
-    assert list(approved.clear) == found.proposals
+    assert list(approved.clear) == found.proposals and approved.kept_views()
     assert set(states(rehearse(approved, seed=1)).values()) == {"pass"}
 
 
@@ -97,6 +102,83 @@ def test_proposals_fill_the_blind_space_and_leave_out_the_crate_and_table(watche
     assert not proposed([0.55, 0.1, 0.06]) and not proposed([0.45, -0.1, -0.01])
     through = Box(lower=(0.5, 0.0, 0.05), upper=(0.6, 0.2, 0.2))
     assert empty(watched.scene, 0, [through]) == []
+
+
+def test_kept_views_clear_what_the_first_pose_hides_and_nothing_solid(watched, found, tmp_path):
+    found.write_views(tmp_path / "views.npz")
+    around = np.random.default_rng(0).uniform((0.4, -0.05, -0.02), (0.7, 0.25, 0.2), (20_000, 3))
+    solid = (abs(around - (0.55, 0.1, 0.06)).max(axis=1) < 0.059) | (around[:, 2] < 0)
+    unseen = []
+    for views in (None, tmp_path / "views.npz"):
+        scene = found.approving([], views)
+        bridge = Bridge(scene, Key())
+        bridge.handle(JointState(1.0, watched.robot.joint_names, watched.measured[0]), 1.0)
+        for camera in scene.cameras:
+            watched.cameras[camera.name].still[0].kept(scene, camera)[0].show(bridge.world)
+        clear = bridge.world.state(around) == Space.CLEAR
+        assert not clear[solid].any()
+        far = (abs(around - (0.55, 0.1, 0.06)).max(axis=1) > 0.07) & (around[:, 2] > 0.01)
+        unseen.append(np.mean(~clear[far]))
+    assert unseen[1] < unseen[0] / 3
+
+
+def test_views_of_another_cell_or_a_damaged_file_are_refused(found, tmp_path):
+    found.write_views(path := tmp_path / "views.npz")
+    cell = {"robot": "panda", "views": str(path)}
+    assert parse_scene(cell).kept_views()
+    for change in ({"robot": "ur5"}, {"base": {"position": [0, 0.01, 0]}}):
+        with pytest.raises(InputError, match="another robot or `base`"):
+            parse_scene(cell | change)
+    passes.save(moving := parse_scene(cell | {"hardware": {"move": True}}), 0, [])
+    passes.require(moving, 0)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match="have not been checked"):
+        passes.require(moving, 0)
+    with pytest.raises(InputError, match="not a whole archive"):
+        parse_scene(cell)
+
+
+@pytest.mark.parametrize("kind", ["voxel filter", "lidar"])
+def test_a_cloud_on_no_pixel_grid_is_calibrated(watched, monkeypatch, kind):
+    # A lidar's x points ahead. This one's beams wander, and their noise is the same at any range.
+    turn, random = np.eye(4), np.random.default_rng(0)
+    turn[:3, :3] = np.roll(np.eye(3), 1, axis=1) if kind == "lidar" else np.eye(3)
+
+    def cloud(view):
+        points = View(0, view.track, replace(view.seen, again=None)).readings(10**6)
+        if kind == "lidar":
+            points = points[random.random(len(points)) < 0.3]
+            points *= 1 + random.normal(0, 0.005, (len(points), 1)) / points[:, 2:]
+            points += random.normal(0, 0.0002, points.shape)
+        else:
+            _, cube, counts = np.unique(
+                np.floor(points / 0.008) @ (1, 1e3, 1e6), return_inverse=True, return_counts=True
+            )
+            points = np.column_stack([np.bincount(cube, axis) / counts for axis in points.T])
+        return View.of(Cloud("left", view.stamp, points @ turn[:3, :3]), view.track, None)
+
+    stream, declared = watched.cameras["left"], watched.scene.cameras[0]
+    true = Pose(**pinned(watched.scene, 0)["cameras"]["left"]["built"]["pose"]).matrix @ turn
+    sensor = declared.model_copy(update={"pose": Pose.of(declared.pose.matrix @ turn)})
+    monkeypatch.setattr(watched, "scene", watched.scene.model_copy(update={"cameras": (sensor,)}))
+    monkeypatch.setattr(watched, "cameras", {"left": stream})
+    for views in ("still", "moving"):
+        monkeypatch.setattr(stream, views, [cloud(view) for view in getattr(stream, views)])
+    assert not isinstance(stream.still[0].seen, Picture)
+    surveyed = survey(watched).scene
+    (camera,) = surveyed.cameras
+    error = np.linalg.inv(true) @ camera.pose.matrix
+    assert np.linalg.norm(error[:3, 3]) <= camera.position_error < 0.005
+    assert Rotation.from_matrix(error[:3, :3]).magnitude() <= camera.angle_error < 0.006
+    assert kind != "lidar" or 0.005 < camera.noise < 0.015
+    monkeypatch.setattr(watched, "scene", surveyed)
+    assert states(watched)["calibration: left"] == "pass"
+
+
+def test_a_soft_servo_is_given_room_to_sag_under_a_payload(found):
+    # A critically damped servo of bandwidth w falls behind by the acceleration over w squared.
+    assert found.following.give == pytest.approx(1 / 20**2, rel=0.4)
+    assert found.scene.tracking.at_rest >= 3 * found.following.give
 
 
 def test_stamps_that_lag_their_frames_are_measured(watched, monkeypatch):

@@ -8,9 +8,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from interlock.arrays import Array
-from interlock.commission.capture import Capture, View, optical_pose
-from interlock.commission.surfaces import Matches, RobotSurface, SeenSurface, Surface, readings
+from interlock.commission.capture import Capture
+from interlock.commission.surfaces import Matches, RobotSurface, SeenSurface, Surface
+from interlock.commission.view import Picture, View, optical_pose
 from interlock.config.scene import SceneCamera
+from interlock.world.camera import Camera
 
 LEAST_POSES, LEAST_READINGS = 4, 40
 """The poses in which a camera must see a known surface, and its readings on that in each."""
@@ -20,7 +22,7 @@ MOST_DOUBT = 0.01
 """Metres or radians. A fit that is less sure than this has measured nothing."""
 _WINDOWS = (0.15, 0.08, 0.04, 0.02, 0.01, 0.0, 0.0)
 """Metres within which a reading is paired, round by round; never less than its noise calls for."""
-_PIXELS = (20_000, 300_000)
+_PIXELS = (8_000, 75_000)
 _ROUGHNESS = 0.0005
 
 Pairing = tuple[View, Array, Sequence[Surface]]
@@ -64,19 +66,26 @@ class Calibrator:
         fixed = [one for one in self._capture.scene.cameras if not one.link]
         for one, other in combinations((c for c in fixed if streams[c.name].still), 2):
             view = streams[one.name].still[0]
-            surface = SeenSurface(_nearest(streams[other.name].still, view), other.pose.matrix)
-            gaps = abs(surface.match(readings(view, 5000), one.pose.matrix, view.q()).gaps)
+            if not isinstance(picture := _nearest(streams[other.name].still, view).seen, Picture):
+                one, other, picture = other, one, view.seen
+                view = _nearest(streams[one.name].still, view)
+            if not isinstance(picture, Picture):
+                continue
+            surface = SeenSurface(picture, other.pose.matrix)
+            gaps = abs(surface.match(view.readings(5000), one.pose.matrix, view.q()).gaps)
             if (gaps < _WINDOWS[0]).sum() >= LEAST_READINGS:
                 found[one.name, other.name] = float(np.median(gaps[gaps < _WINDOWS[0]]))
         return found
 
     def _calibrate(self, camera: SceneCamera) -> Calibration:
         stream = self._capture.cameras[camera.name]
-        noise = measure_noise(stream.still)
-        if noise is None:
+        if not stream.still:
             return Calibration(
                 None, problem=stream.problem or "it has no frames of the arm at rest"
             )
+        # Readings that do not repeat show their noise only against the surface that they fit.
+        repeated = measure_noise(stream.still)
+        noise = camera.noise if repeated is None else repeated
         declared = mount = camera.pose.matrix
         sparse, dense = (
             [self._pairing(camera, view, count) for view in stream.still] for count in _PIXELS
@@ -88,9 +97,11 @@ class Calibrator:
             if len(used) < LEAST_POSES:
                 what = "what a fixed camera sees" if camera.link else "the robot"
                 problem = f"it saw {what} in {len(used)} poses at rest, of {LEAST_POSES} needed"
-                return Calibration(noise, problem=problem)
+                return Calibration(repeated, problem=problem)
             hessians, gradients = (np.array([system[i] for system in used]) for i in (0, 1))
             mount = mount @ _motion(_solve(hessians.sum(axis=0), gradients.sum(axis=0)))
+            if repeated is None and not window:
+                noise = _scatter(_joined(matches))
 
         whole = _joined(matches)
         near = abs(whole.gaps) < _WINDOWS[0]
@@ -140,15 +151,16 @@ class Calibrator:
 
     def _pairing(self, camera: SceneCamera, view: View, count: int) -> Pairing:
         if not camera.link:
-            return view, readings(view, count), [self._body]
+            return view, view.readings(count), [self._body]
         surfaces = []
         for fixed in self._fixed:
             other = _nearest(self._capture.cameras[fixed.name].still, view)
             mount = self.cameras[fixed.name].mount
-            if other not in self._seen and mount is not None:
-                self._seen[other] = SeenSurface(other, mount)
-            surfaces.append(self._seen[other])
-        return view, readings(view, count // 12), surfaces or [self._body]
+            if mount is not None and isinstance(other.seen, Picture):
+                if other not in self._seen:
+                    self._seen[other] = SeenSurface(other.seen, mount)
+                surfaces.append(self._seen[other])
+        return view, view.readings(count // 12), surfaces or [self._body]
 
     def _match(
         self, camera: SceneCamera, mount: Array, pairing: Pairing, later: float = 0.0
@@ -161,16 +173,35 @@ class Calibrator:
 
 def measure_noise(views: Sequence[View]) -> float | None:
     """The depth sigma at 1 m, from how successive frames of a still cell differ."""
-    pairs = [(v.depth[::5, ::5], v.again[::5, ::5]) for v in views if v.again is not None]
+    pictures = (view.seen for view in views if isinstance(view.seen, Picture))
+    pairs = [(p.depth[::5, ::5], p.again[::5, ::5]) for p in pictures if p.again is not None]
     first, second = np.hstack([np.empty((2, 0)), *(np.reshape(pair, (2, -1)) for pair in pairs)])
     near = first + second < 5
-    changes, scales = (first - second)[near], (first * second)[near]
+    changes, scales = abs(first - second)[near], (first * second)[near]
     if len(changes) < LEAST_READINGS:
         return None
     # Edges flicker between two surfaces, which is not noise.
-    typical = abs(changes) <= 5 * np.quantile(abs(changes) / scales, 0.7) * scales + 0.001
-    # Far readings count for most, since near ones mostly show the rounding to millimetres.
-    return float(np.sqrt(np.sum(changes[typical] ** 2) / np.sum(2 * scales[typical] ** 2)))
+    noise = max(float(np.quantile(changes / scales, 0.7)), Camera.noise)
+    for _ in range(2):
+        typical = changes <= 7 * noise * scales + 0.0011
+        # Rounding to millimetres distorts a near reading's variance, but not its mean change.
+        noise = float(changes[typical].sum() / scales[typical].sum() * np.sqrt(np.pi) / 2)
+    return noise
+
+
+def _scatter(matches: Matches) -> float:
+    """The noise that covers the nearer half of the readings. A lidar's does not grow with range."""
+    scales = _scales(matches)
+    near = (abs(matches.gaps) < _WINDOWS[1]) & (scales > 0)
+    depths = abs(matches.points).max(axis=1)
+    near &= depths <= np.median(depths[near])
+    return float(1.48 * np.median(abs(matches.gaps[near]) / scales[near]))
+
+
+def _scales(matches: Matches) -> Array:
+    """Each gap's sigma for unit noise. A cloud's depth is along the axis nearest to each ray."""
+    across = np.einsum("ij,ij->i", matches.normals, matches.points)
+    return np.asarray(abs(across) * abs(matches.points).max(axis=1))
 
 
 def _nearest(views: Sequence[View], view: View) -> View:
@@ -184,8 +215,7 @@ def _joined(matches: Sequence[Matches]) -> Matches:
 
 
 def _sigmas(matches: Matches, noise: float) -> Array:
-    across = np.einsum("ij,ij->i", matches.normals, matches.points) * matches.points[:, 2]
-    return np.asarray(np.hypot(noise * across, _ROUGHNESS))
+    return np.asarray(np.hypot(noise * _scales(matches), _ROUGHNESS))
 
 
 def _normal_equations(matches: Matches, noise: float, window: float) -> tuple[Array, Array, int]:

@@ -6,40 +6,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from interlock.arrays import Array
-from interlock.config.scene import Scene, SceneCamera
+from interlock.commission.view import AROUND, View
+from interlock.config.scene import Scene
 from interlock.errors import InputError
 from interlock.feedback import JointHistory
 from interlock.records import Cloud, DepthFrame, JointState, Odometry, Record, Tree, Velocity
 from interlock.robot.outline import Outline
-from interlock.world.camera import Camera, depth_image
-from interlock.world.cloud import as_image
 
 MAX_SECONDS = 600.0
-AROUND = np.linspace(-0.2, 0.2, 41)
-"""Seconds about a frame's stamp at which the joints are kept with it."""
-MOST_STILL, MOST_MOVING = 12, 8
-STILL, APART, MOVING = 0.0005, 0.08, 0.15
-"""Metres that a still arm stays within, metres between poses, and m/s that count as moving."""
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """A frame, and the arm about the time of its stamp."""
-
-    stamp: float
-    depth: NDArray[np.float32]
-    """Metres; NaN where there is no reading."""
-    lens: Camera
-    track: Array
-    """The joints at each of `AROUND`."""
-    again: NDArray[np.float32] | None = None
-    """The next frame, if the arm stood still for both."""
-
-    def q(self, later: float = 0.0) -> Array:
-        return np.array([np.interp(later, AROUND, joint) for joint in self.track.T])
+MOST_STILL, MOST_MOVING = 24, 6
+STILL, MOVING = 0.0005, 0.15
+"""Metres that a still arm stays within, and m/s that count as moving."""
+APART = 0.06
+"""The share of the arm's reach by which two poses differ."""
 
 
 @dataclass
@@ -98,6 +79,7 @@ class Capture:
         self.end = -math.inf
         self._outline = Outline(self.robot) if self.robot.parts else None
         self._waiting: dict[str, deque[Any]] = {name: deque(maxlen=30) for name in self.cameras}
+        self._changes: dict[str, list[float]] = {name: [] for name in self.cameras}
 
     def add(self, record: Record, now: float) -> None:
         self.end = now
@@ -129,7 +111,7 @@ class Capture:
                 self.commanded.append((stamp, q))
 
     def _sort(self, name: str) -> None:
-        """Keep the frames that show a new pose at rest, and those of the briskest motion."""
+        """Keep the frames that show a new pose at rest, and those that best show motion."""
         waiting, stream = self._waiting[name], self.cameras[name]
         while len(waiting) > 1 and waiting[1].stamp + AROUND[-1] <= self.history.stamp:
             frame, following = waiting.popleft(), waiting[0]
@@ -138,45 +120,41 @@ class Capture:
             if before is None or q is None or soon is None or after is None:
                 continue
             if max(self._moved(q, before), self._moved(q, after)) < STILL:
-                new = all(self._moved(q, view.q()) > APART for view in stream.still)
+                apart = APART * self.robot.skeleton.reach()[1]
+                new = all(self._moved(q, view.q()) > apart for view in stream.still)
                 if new and len(stream.still) < MOST_STILL:
                     self._keep(stream, stream.still, frame, following)
             elif (step := self._moved(q, soon)) > 0.02 * MOVING:
-                steps = [self._moved(view.q(), view.q(0.02)) for view in stream.moving]
-                if len(steps) < MOST_MOVING or step > min(steps):
-                    self._keep(stream, stream.moving, frame, None)
-                if len(stream.moving) > MOST_MOVING:
-                    del stream.moving[int(np.argmin(steps))]
+                change, changes = step * _changed(frame, following), self._changes[name]
+                if len(changes) == MOST_MOVING and change <= min(changes):
+                    continue
+                if self._keep(stream, stream.moving, frame, None):
+                    changes.append(change)
+                if len(changes) > MOST_MOVING:
+                    least = int(np.argmin(changes))
+                    del stream.moving[least], changes[least]
 
-    def _keep(self, stream: Stream, views: list[View], frame: Any, following: Any) -> None:
+    def _keep(self, stream: Stream, views: list[View], frame: Any, following: Any) -> bool:
         track = [self.history.at(frame.stamp + offset) for offset in AROUND]
         if any(q is None for q in track):
-            return
+            return False
         try:
-            depth, lens = _image(frame)
-            again = _image(following)[0] if following else None
+            views.append(View.of(frame, np.array(track), following))
         except InputError as error:
             stream.problem = str(error)
-            return
-        if again is None or again.shape == depth.shape:
-            views.append(View(frame.stamp, depth, lens, np.array(track), again))
+            return False
+        return True
 
     def _moved(self, before: Array, after: Array) -> float:
         return float(self._outline.moved(before, after).max()) if self._outline else 0.0
 
 
-def optical_pose(scene: Scene, camera: SceneCamera, mount: Array, q: Array) -> Array:
-    """A camera's pose in the world, if `mount` is its pose on whatever carries it."""
-    link = camera.link
-    return scene.base.matrix @ scene.load_robot().pose(q, link) @ mount if link else mount
-
-
-def _image(frame: DepthFrame | Cloud) -> tuple[NDArray[np.float32], Camera]:
-    if isinstance(frame, DepthFrame):
-        raw, lens = depth_image(frame.depth), Camera(frame.fx, frame.fy, frame.cx, frame.cy)
-    elif found := as_image(frame.points):
-        raw, lens = found
-    else:
-        raise InputError("its cloud is not a depth camera's own, so use its depth images")
-    metres = raw.astype(np.float32) * np.float32(0.001 if raw.dtype == np.uint16 else 1.0)
-    return np.where((metres > 0) & (metres < 20), metres, np.float32("nan")), lens
+def _changed(frame: DepthFrame | Cloud, following: DepthFrame | Cloud) -> float:
+    """Grows with the pixels that differ. An arm that moves out of view says nothing of stamps."""
+    if isinstance(frame, Cloud) or isinstance(following, Cloud):
+        return 1.0
+    first, second = (one.depth[::8, ::8].astype(np.float32) for one in (frame, following))
+    if first.shape != second.shape:
+        return 0.0
+    with np.errstate(invalid="ignore"):
+        return 1.0 + np.count_nonzero(abs(first - second) * (first * second > 0) > 0.05 * first)

@@ -10,6 +10,7 @@ from interlock.config.scene import Scene
 from interlock.errors import InputError
 from interlock.evidence.cell import describe
 from interlock.folders import state_folder
+from interlock.robot.addresses import Finder
 
 
 def save(scene: Scene, domain: int, not_passed: Sequence[str]) -> None:
@@ -51,4 +52,7 @@ def _path(scene: Scene, domain: int) -> Path:
     same = scene.model_copy(update={"hardware": hardware})
     same._source = None
     checked = b"".join(describe(same, scene.load_robot()).values())
+    for name in filter(None, (scene.views, scene.octomap and scene.octomap.file)):
+        with Finder()(name).open("rb") as file:
+            checked += hashlib.file_digest(file, "sha256").digest()
     return state_folder() / "ready" / f"{hashlib.sha256(checked).hexdigest()}-{domain}.json"

@@ -1,5 +1,6 @@
 """Writes a surveyed scene: the user's own file, comments and all, with the measured values."""
 
+import json
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,17 @@ _MEASURED = {"pose", "link", "noise", "position_error", "angle_error", "timestam
 _PROPOSALS = """\
 # Proposed by `interlock survey`: no camera sees these, so something may be in them.
 # Remove the # from each that you have seen to be empty, and that will stay so."""
+_VIEWS = """\
+# What the cameras saw from each pose, which fills the holes beside things. Remove the # from
+# `views` if nothing will be put where it showed empty space and the cameras cannot now see."""
+
+
+def views_file(out: Path) -> Path:
+    return out.with_suffix(".views.npz")
 
 
 def write(found: Survey, out: Path, sim: dict[str, Any] | None = None) -> None:
-    """`sim` replaces the scene's own. `out` must not exist."""
+    """`sim` replaces the scene's own. Neither `out` nor `views_file(out)` may exist."""
     scene, yaml = found.scene, YAML()
     yaml.indent(sequence=4, offset=2)
     yaml.width = 200
@@ -37,6 +45,7 @@ def write(found: Survey, out: Path, sim: dict[str, Any] | None = None) -> None:
         data["sim"]["cameras"] = {name: _flow(one) for name, one in sim["cameras"].items()}
     # Last in the file, so that a proposal needs nothing but its # removed.
     data.pop("clear", None)
+    data.pop("views", None)
     text = StringIO()
     yaml.dump(data, text)
     kept, proposed = (
@@ -44,6 +53,9 @@ def write(found: Survey, out: Path, sim: dict[str, Any] | None = None) -> None:
         for boxes in (scene.clear, found.proposals)
     )
     lines = ["", "clear:", *kept, *[_PROPOSALS] * bool(proposed), *(f"#{one}" for one in proposed)]
+    if found.has_views:
+        found.write_views(views := views_file(out))
+        lines = ["", _VIEWS, f"#views: {json.dumps(views.name, ensure_ascii=False)}", *lines]
     try:
         with out.open("x", encoding="utf-8") as file:
             file.write(text.getvalue() + "\n".join(lines) + "\n")

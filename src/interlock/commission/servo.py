@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from interlock.arrays import Array
 from interlock.commission.capture import MOVING, Capture
 from interlock.hal.tracking import MAX_LAG, Tracker
 from interlock.motion.spline import Spline
@@ -13,6 +14,7 @@ from interlock.robot.model import Tracking
 from interlock.robot.outline import Outline
 
 _SAMPLES = 300
+_MOMENTS = (-0.03, 0.0, 0.03)
 _AT_REST = 0.0002 * 1.25 ** np.arange(28)
 _PER_SPEED = 0.001 * 1.25 ** np.arange(31)
 
@@ -25,6 +27,8 @@ class Following:
     """What the HAL would have said, under the declared bound."""
     least: Tracking | None
     """The narrowest bound that held; None if the arm did not follow at all."""
+    give: float = 0.0
+    """Metres by which the links fall behind for each m/s² asked of them. A load acts alike."""
 
 
 def measure_tracking(capture: Capture) -> Following | None:
@@ -33,6 +37,7 @@ def measure_tracking(capture: Capture) -> Following | None:
         return None
     robot, tracker = capture.robot, Tracker(capture.robot)
     times, targets = (np.array(column) for column in zip(*capture.commanded, strict=True))
+    targets = np.where(tracker.arm, targets, targets[0])
     plan = Spline(times, targets, np.gradient(targets, times, axis=0))
     stamps = np.array(capture.joints.stamps)
     covered = np.flatnonzero((stamps > times[0] + MAX_LAG) & (stamps < times[-1] - 0.05))
@@ -62,7 +67,22 @@ def measure_tracking(capture: Capture) -> Following | None:
         at_rest = max(found.at_rest, robot.tracking.at_rest)
         found = least(Tracking(at_rest, 0.0), "per_speed", _PER_SPEED)
     problems = (problem(index, robot.tracking) for index in chosen)
-    return Following(float(speeds.max()), next(filter(None, problems), ""), found)
+    measured = np.where(tracker.arm, np.array(capture.measured)[chosen], targets[0])
+    give = _give(plan, stamps[chosen], measured, Outline(robot))
+    return Following(float(speeds.max()), next(filter(None, problems), ""), found, give)
+
+
+def _give(plan: Spline, stamps: Array, measured: Array, outline: Outline) -> float:
+    """Fits the error to the commanded velocity, which is mere lag, and to the acceleration."""
+    lag = give = 0.0
+    for _ in range(3):
+        before, now, after = (outline.corners(plan.at(stamps - lag + t)[0]) for t in _MOMENTS)
+        step = _MOMENTS[-1]
+        terms = (after - before) / (2 * step), (after - 2 * now + before) / step**2
+        behind = (now - outline.corners(measured)).ravel()
+        more, give = np.linalg.lstsq(np.column_stack([t.ravel() for t in terms]), behind)[0]
+        lag = float(np.clip(lag + more, 0.0, MAX_LAG))
+    return max(float(give), 0.0)
 
 
 def measure_timeout(capture: Capture, patience: float) -> float | None:

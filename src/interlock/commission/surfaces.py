@@ -7,14 +7,12 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from interlock.arrays import Array
-from interlock.commission.capture import View
+from interlock.commission.view import RANGE, Picture
 from interlock.robot.model import Robot
 from interlock.robot.transforms import apply
 
 BLOCK = 4
 """Pixels along the side of the blocks that another camera's image is averaged in."""
-RANGE = 1.8
-"""Metres beyond which a reading is too noisy to calibrate with."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +28,6 @@ class Matches:
 class Surface(Protocol):
     def match(self, points: Array, pose: Array, q: Array) -> Matches:
         """Pair the (n, 3) readings of a camera at `pose` with this surface."""
-
-
-def readings(view: View, count: int) -> Array:
-    """About `count` of a view's pixels as points in its frame, less those without a reading."""
-    step = max(int((view.depth.size / count) ** 0.5), 1)
-    z = view.depth[::step, ::step]
-    if view.again is not None:
-        z = (z + view.again[::step, ::step]) / 2
-    v, u = np.nonzero(z < RANGE)
-    lens = view.lens
-    rays = (u * step - lens.cx) / lens.fx, (v * step - lens.cy) / lens.fy, np.ones(len(u))
-    return np.asarray(np.column_stack(rays) * z[v, u, None])
 
 
 class RobotSurface:
@@ -87,10 +73,10 @@ class RobotSurface:
 class SeenSurface:
     """The flat places in another camera's view of the cell."""
 
-    def __init__(self, view: View, pose: Array) -> None:
+    def __init__(self, view: Picture, pose: Array) -> None:
         self._pose, self._lens = pose, view.lens
         rows, columns = (side // BLOCK for side in view.depth.shape)
-        image = view.depth if view.again is None else (view.depth + view.again) / 2
+        image = view.mean()
         blocks = 1 / image[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK)
         # A plane is linear in inverse depth. A block with more than specks missing is left out.
         counts = np.isfinite(blocks).sum(axis=(1, 3))

@@ -3,22 +3,26 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from interlock.commission.calibration import Calibration, Calibrator
 from interlock.commission.capture import Capture
-from interlock.commission.coverage import Coverage
+from interlock.commission.coverage import Coverage, still_views
 from interlock.commission.gates import MOVE
 from interlock.commission.servo import Following, measure_tracking
 from interlock.config.robot import TrackingSettings
 from interlock.config.scene import Scene, SceneCamera
 from interlock.config.values import Box, Pose
 from interlock.result import Result
+from interlock.world.views import write_views
 
 LEAST_ERROR = 0.0005
 """Metres and radians. No pose is declared better than this, however well it fits."""
 HEADROOM = 1.5
 """A policy may drive the arm harder than it was driven while watched."""
+LOAD = 4.0
+"""m/s². The weight of a payload with 40% of the arm's moving mass bends the servos as this does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +45,21 @@ class Survey:
         whole = fitted and self.following and self.following.least
         return Result.PASS if whole else Result.UNKNOWN
 
-    def approving(self, boxes: Sequence[Box]) -> Scene:
-        return self.scene.model_copy(update={"clear": (*self.scene.clear, *boxes)})
+    @property
+    def has_views(self) -> bool:
+        """Whether it has frames that are worth keeping. A mobile base leaves them behind."""
+        measured = any(one.mount is not None for one in self.cameras.values())
+        return measured and not self.capture.robot.base
+
+    def write_views(self, path: Path) -> None:
+        """Keep the frames of the arm at rest, from each camera that could be measured."""
+        names = [name for name, one in self.cameras.items() if one.mount is not None]
+        views = still_views(self.scene, self.capture, names)
+        write_views(path, views, self.capture.robot.joint_names, self.scene.base.matrix)
+
+    def approving(self, boxes: Sequence[Box], views: Path | None = None) -> Scene:
+        changes = {"clear": (*self.scene.clear, *boxes), "views": views and str(views)}
+        return self.scene.model_copy(update=changes)
 
     def to_json(self) -> dict[str, Any]:
         cameras = {
@@ -99,10 +116,12 @@ def survey(capture: Capture) -> Survey:
         if gap > sum(_allowed(declared[name]) for name in pair)
     }
     cameras = tuple(_measured(one, calibrator.cameras[one.name]) for one in scene.cameras)
-    changes: dict[str, Any] = {"cameras": cameras}
+    changes: dict[str, Any] = {"cameras": cameras, "views": None}
     following, bound = measure_tracking(capture), capture.robot.tracking
     if following and (least := following.least):
         at_rest = least.at_rest * HEADROOM if least.at_rest > bound.at_rest else bound.at_rest
+        if scene.touch and capture.robot.grippers:
+            at_rest = max(at_rest, following.give * LOAD)
         per_speed = max(least.per_speed * HEADROOM, bound.per_speed)
         changes["tracking"] = TrackingSettings(
             at_rest=min(round(at_rest, 5), 0.1), per_speed=min(round(per_speed, 4), 1.0)

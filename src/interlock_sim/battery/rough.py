@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -44,9 +45,12 @@ def roughened(scene: Scene, seed: int) -> Scene:
 
 @contextmanager
 def rough(scene: Scene, seed: int, out: Path, policy: str) -> Iterator[Session]:
-    """The simulated operator approves each proposed volume that is truly empty."""
+    """The simulated operator approves the kept views, and each proposed box that is truly empty."""
     scene = roughened(scene, seed)
     found = survey(rehearse(scene, seed))
-    surveyed = found.approving(empty(scene, seed, found.proposals))
-    with in_process(scene, seed, out, policy, declared=surveyed) as session:
-        yield session
+    with TemporaryDirectory() as folder:
+        if views := Path(folder, "views.npz") if found.has_views else None:
+            found.write_views(views)
+        surveyed = found.approving(empty(scene, seed, found.proposals), views)
+        with in_process(scene, seed, out, policy, declared=surveyed) as session:
+            yield session
