@@ -4,6 +4,7 @@ import json
 from functools import cache
 
 import numpy as np
+import octomap
 import pytest
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -33,13 +34,27 @@ def reach(time):
 @cache
 def types(ros1):
     store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
+    tree = "std_msgs/Header header\nbool binary\nstring id\nfloat64 resolution\nint8[] data"
+    store.register(get_types_from_msg(tree, "octomap_msgs/msg/Octomap"))
     if ros1:
         text = "geometry_msgs/TransformStamped[] transforms"
         store.register(get_types_from_msg(text, "tf2_msgs/msg/TFMessage"))
     return store
 
 
-def write(path, seconds, depth=lambda time, image: image, joints=lambda time, q: q, tf=False):
+@cache
+def wall_tree():
+    """Free space up to a cell before the wall, in 30 mm cells."""
+    tree = octomap.OcTree(0.03)
+    cells = (np.mgrid[-15:28, -12:12, -2:33].reshape(3, -1).T + 0.5) * 0.03
+    for occupied in (False, True):
+        tree.updateNodes(cells[(cells[:, 1] > WALL - 0.03) == occupied], occupied)
+    return np.frombuffer(tree.writeBinary().partition(b"\ndata\n")[2], np.int8)
+
+
+def write(
+    path, seconds, depth=lambda time, image: image, joints=lambda time, q: q, tf=False, sent="image"
+):
     ros1 = path.suffix == ".bag"
     store, rng, connections = types(ros1), np.random.default_rng(0), {}
 
@@ -83,7 +98,21 @@ def write(path, seconds, depth=lambda time, image: image, joints=lambda time, q:
                         make("sensor_msgs/JointState", header(time), *fields),
                     )
             clean = 1000 * (WALL - EYE[1]) + rng.normal(0, 1, (60, 80))
-            if tick % 10 == 1 and (image := depth(time, clean.astype("<u2"))) is not None:
+            if tick % 10 == 1 and sent == "tree":
+                tree = header(time, "world"), True, "OcTree", 0.03, wall_tree()
+                put("/cell/octomap_binary", time, make("octomap_msgs/Octomap", *tree))
+            elif tick % 10 == 1 and sent != "image":
+                v, u = np.indices(clean.shape)
+                # Padded, with z first and a hole.
+                points = np.stack((1 + 0 * u, 0 * u, (u - 39.5) / 50, (v - 29.5) / 50), -1)
+                points = (points * clean[..., None] / 1000).astype("<f4")
+                points[5, 5] = np.nan
+                places = zip("zxy", (0, 8, 12), strict=True)
+                fields = [make("sensor_msgs/PointField", *one, 7, 1) for one in places]
+                layout = 60, 80, fields, False, 16, 16 * 80, points.view(np.uint8).ravel(), False
+                cloud = make("sensor_msgs/PointCloud2", header(time, sent), *layout)
+                put("/cell/eye/points", time, cloud)
+            elif tick % 10 == 1 and (image := depth(time, clean.astype("<u2"))) is not None:
                 encoding = {2: "16UC1", 4: "32FC1"}[image.itemsize]
                 pixels = encoding, 0, 80 * image.itemsize, image.view(np.uint8).ravel()
                 put(DEPTH, time, make("sensor_msgs/Image", header(time, "eye"), 60, 80, *pixels))
@@ -126,6 +155,24 @@ def test_with_no_scene_the_bags_own_transforms_place_its_camera(tmp_path):
     code, report = check(write(tmp_path / "b", 0.1), "--robot", "panda")
     assert code == 2 and "give a --scene" in report["error"]
     assert check(write(tmp_path / "c", 0.1, lambda *_: None), "--robot", "panda")[0] == 0
+
+
+def test_a_bags_clouds_rebuild_the_world(tmp_path):
+    bag = write(tmp_path / "a", 2.4, tf=True, sent="eye")
+    assert_fails_at_the_wall(*check(bag, "--robot", "panda"))
+    by_tf = scene(tmp_path, cloud_topic="eye/points", pose={}, tf_frame="eye")
+    assert_fails_at_the_wall(*check(bag, *by_tf))
+    short = write(tmp_path / "b.bag", 0.8, sent="eye")
+    assert check(short, *scene(tmp_path, cloud_topic="eye/points"))[0] == 0
+    code, report = check(write(tmp_path / "c", 0.1, sent="panda_link0"), "--robot", "panda")
+    assert code == 0 and "/cell/eye/points went unused" in json.dumps(report)
+
+
+def test_a_bags_octomap_becomes_the_world(tmp_path):
+    path = tmp_path / "cell.yaml"
+    path.write_text("robot: panda\noctomap: {topic: octomap_binary}")
+    assert_fails_at_the_wall(*check(write(tmp_path / "a", 2.4, sent="tree"), "--scene", path))
+    assert check(write(tmp_path / "b.bag", 0.8, sent="tree"), "--scene", path)[0] == 0
 
 
 @pytest.mark.parametrize(

@@ -6,17 +6,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
-from scipy.spatial.transform import Rotation
 
 from interlock import messages
-from interlock.arrays import Array
+from interlock.commission.frames import Transforms, placed
 from interlock.config.reading import choose, validate
 from interlock.config.scene import Scene, SceneCamera
 from interlock.errors import InputError
-from interlock.robot.model import Robot
 from interlock.robot.transforms import from_quaternion
 
 JOINTS, IMAGE, INFO, CLOUD, TREE, TF = (
@@ -64,52 +61,53 @@ class Bag:
                     raise ValueError(f"a message is over the limit of {MAX_MESSAGE / 1e6:g} MB")
                 yield connection.topic, self._reader.deserialize(data, connection.msgtype)
 
-    def depth_frames(self) -> dict[str, str]:
-        """The frame id of each topic that holds depth images."""
-        firsts = (one for topic in self.topics(IMAGE) for one in islice(self.read(topic), 1))
-        return {
-            topic: image.header.frame_id.lstrip("/")
-            for topic, image in firsts
-            if image.encoding in messages.DEPTH_TYPES
-        }
-
-    def cameras(self, scene: Scene) -> tuple[SceneCamera, ...]:
-        """For a scene that lists none: each depth topic, placed on the robot by /tf_static."""
-        cameras, robot = [], scene.load_robot()
-        for topic, frame in self.depth_frames().items():
-            if not (mount := self._mount(frame, robot)):
+    def placing(self, scene: Scene) -> Scene:
+        """The scene with each `tf_frame` resolved. If it has no cameras, it gets the bag's."""
+        if scene.cameras:
+            wanted = any(camera.tf_frame for camera in scene.cameras)
+            return placed(scene, self._transforms()) if wanted else scene
+        cameras, transforms = [], self._transforms()
+        for topic, (key, frame) in self._sensors(scene).items():
+            camera = validate(SceneCamera, {"name": topic, key: topic, "tf_frame": frame}, None)
+            # Nothing says that the bag's world is the scene's, so only a link will do.
+            alone = scene.model_copy(update={"cameras": (camera,), "frame": ""})
+            try:
+                cameras += placed(alone, transforms).cameras
+            except InputError:
                 raise InputError(
                     f"has depth on {topic}, but /tf_static does not join its frame {frame!r} to a "
                     "link of the robot; give a --scene that places the camera"
-                )
-            link, pose = mount
-            fixed = robot.skeleton.body(link) == 0
-            if fixed:
-                pose = scene.base.matrix @ robot.pose(robot.home, link) @ pose
-            xyzw = Rotation.from_matrix(pose[:3, :3]).as_quat()
-            place = {"position": pose[:3, 3].tolist(), "quaternion_xyzw": xyzw.tolist()}
-            camera = {"name": topic, "depth_topic": topic, "pose": place}
-            cameras.append(validate(SceneCamera, camera | ({} if fixed else {"link": link}), None))
-        return tuple(cameras)
+                ) from None
+        return scene.model_copy(update={"cameras": tuple(cameras)})
 
-    def _mount(self, frame: str, robot: Robot) -> tuple[str, Array] | None:
-        """The nearest link to which `frame` is fixed, and its pose in that link."""
-        edges: list[tuple[str, str, Any]] = []
+    def _sensors(self, scene: Scene) -> dict[str, tuple[str, str]]:
+        """Each depth topic's key in a scene, and its frame. Clouds mostly repeat the images."""
+
+        def firsts(kind: str) -> Iterator[tuple[str, Any, str]]:
+            for topic, first in (
+                m for name in self.topics(kind) for m in islice(self.read(name), 1)
+            ):
+                yield topic, first, first.header.frame_id.lstrip("/") or "?"
+
+        images = {
+            topic: ("depth_topic", frame)
+            for topic, image, frame in firsts(IMAGE)
+            if image.encoding in messages.DEPTH_TYPES
+        }
+        # A cloud that was moved into the world's frame or the robot's no longer shows its rays.
+        robot = scene.load_robot()
+        moved = {scene.frame, robot.links[0].name, *(part.link for part in robot.parts)}
+        clouds = (one for one in firsts(CLOUD) if one[2] not in moved)
+        return images or {topic: ("cloud_topic", frame) for topic, _, frame in clouds}
+
+    def _transforms(self) -> Transforms:
+        found = {}
         for _, message in self.read(*(t for t in self.topics(TF) if t.endswith("tf_static"))):
             for one in message.transforms:
                 at, turn = one.transform.translation, one.transform.rotation
                 pose = from_quaternion((at.x, at.y, at.z), (turn.x, turn.y, turn.z, turn.w))
-                parent, child = one.header.frame_id.lstrip("/"), one.child_frame_id.lstrip("/")
-                edges += [(child, parent, pose), (parent, child, np.linalg.inv(pose))]
-        links, poses, queue = {link.name for link in robot.links}, {frame: np.eye(4)}, [frame]
-        for name in queue:
-            if name in links:
-                return name, poses[name]
-            for start, end, pose in edges:
-                if start == name and end not in poses:
-                    poses[end] = pose @ poses[name]
-                    queue.append(end)
-        return None
+                found[one.child_frame_id.lstrip("/")] = one.header.frame_id.lstrip("/"), pose
+        return found
 
 
 @contextmanager

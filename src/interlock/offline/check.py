@@ -93,17 +93,20 @@ def _check_table(table: Table, columns: Columns, scene: Scene, only: int | None)
 
 
 def _check_bag(path: Path, scene: Scene, options: Options) -> Report:
-    from interlock.offline.bag import Bag
+    from interlock.offline.bag import CLOUD, TREE, Bag
     from interlock.offline.playback import Playback
 
     if options.contract or options.degrees or options.column or options.episode is not None:
         raise InputError("a bag takes no --contract, --degrees, --column or --episode")
     with closing(Bag(path)) as bag:
         topics = bag.joint_topics(options.topics, scene.plant.joint_states_topic)
-        if not scene.cameras:
-            scene = scene.model_copy(update={"cameras": bag.cameras(scene)})
+        scene = bag.placing(scene)
         report = _report(scene, [])
         report.checked += [f"depth from {camera.name}" for camera in scene.cameras]
+        if scene.octomap and scene.octomap.topic:
+            report.checked.append(f"the map on {scene.octomap.topic}")
+        elif not scene.cameras and (unused := bag.topics(CLOUD) + bag.topics(TREE)):
+            report.notes.append(f"{', '.join(unused)} went unused; give a --scene that names it")
         playback = Playback(bag, topics, scene, _kernel(scene), report)
         report.notes += _assumed(playback.absent)
         playback.run()

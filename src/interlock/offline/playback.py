@@ -140,6 +140,8 @@ class Playback:
         if not self._stamps:
             self._began = stamp
             self._kernel.world.declare_clear_around(q, self._scene.start_clearance)
+            for view in self._scene.kept_views():
+                view.show(self._kernel.world)
         elif (gap := stamp - self._stamps[-1]) > MAX_GAP:
             self._doubt(Cause.NO_FEEDBACK, f"no joint states for {gap:.2f} s", stamp)
         self._rows.append(q)
