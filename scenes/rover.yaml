@@ -15,7 +15,7 @@ sim:
     area: {lower: [-2.0, -2.0], upper: [2.0, 2.0]}
     blade: {forward: 0.32, width: 0.56, start: 0.04}
     target:
-      - &crown {centre: [0.0, 0.0], radius: 2.0, height: 0.08}
+      - &crown {centre: [0.0, 0.0], radius: 2.0, height: 0.06}
     mounds:
       - *crown
       - {centre: [-0.3, -0.6], radius: 0.34, height: 0.11, vary: 0.05}

@@ -135,7 +135,7 @@ class BaseSettings(Section):
                 corners = corners[ConvexHull(corners).vertices]
             except (QhullError, ValueError):
                 raise ValueError("footprint: needs three corners that are not in line") from None
-        blade = self.blade and Blade(**self.blade.model_dump())
+        blade = Blade(**self.blade.model_dump()) if self.blade else None
         limits = self.model_dump(exclude={"radius", "footprint", "blade"})
         return Base(corners, **limits, blade=blade)
 

@@ -68,7 +68,7 @@ class Driver:
         self._repeat, self._observed = scene.lease / 2, -np.inf
         self._hold = hold = Hold(self._contract) if self._contract.terrain else None
         self._shown: HeightMap | None = None
-        self._told_ending = False
+        self._shown_at, self._told_ending = -np.inf, False
         self._base = base = MobileBase(link, timeout, self._hear)
         presented = self._adapter.fingerprints if contract else ()
         self.errand = errand = base.take_over(priority, presented, policy)
@@ -82,7 +82,7 @@ class Driver:
         if hold:
             # The first observation waits for the next map, so that the loop runs in step with them.
             base.until(lambda: hold.newest, timeout)
-            self._shown, self._observed = hold.newest, self.now()
+            self._shown, self._shown_at = hold.newest, self.now()
 
     def now(self) -> float:
         return self._base.now()
@@ -102,15 +102,17 @@ class Driver:
         def is_due() -> bool:
             if not (found := news()) or not hold or hold.newest is not self._shown:
                 return bool(found)
-            return found.stamp >= self._observed + 1 / self._contract.rate - 1e-6
+            # Odometry comes by way of the HAL, so a map of its time would have come before it.
+            return found.stamp >= self._shown_at + 1 / self._contract.rate - 1e-6
 
         # Straight after `send` the news is in, and a poll would put the loop behind the maps.
-        if not (hold and line.hal and is_fresh(line.hal.stamp, self.now(), TICK) and is_due()):
+        if not (hold and self._is_up_to_date() and is_due()):
             self._base.until(is_due, self._timeout)
         if not (line.hal and observer and (odometry := news())):
             raise AuthorityError(Cause.NO_FEEDBACK, "there is no fresh odometry")
         hal, self._observed = line.hal, odometry.stamp
         state = JointState(hal.measured_at, (), hal.positions, hal.velocities)
+        self._shown_at = self.now()
         ending, ground = self._ending(), self._ground()
         self._shown, self._told_ending = ground, bool(ending)
         leaves = observer.leaves(state, readings or {}, self.now(), ground)
@@ -125,8 +127,10 @@ class Driver:
         dropped once the base leaves its pose bounds, or its height map is too old.
         """
         (twists,) = self._adapter.actions(None, None).values(rows)
-        base, step, start = self._base, row_time(dt, self._contract), self.now()
-        axes = self._contract.actions[0].meanings
+        base, step = self._base, row_time(dt, self._contract)
+        if self._hold and not self._is_up_to_date():
+            base.until(self._is_up_to_date, FRESH)  # Maps have queued up while the policy thought.
+        axes, start = self._contract.actions[0].meanings, self.now()
         if self._told_ending:
             raise AuthorityError(Cause.RELEASED, f"the episode is over: {self._ending()}")
         for index, twist in enumerate(twists.tolist(), start=1):
@@ -156,6 +160,10 @@ class Driver:
     def _hear(self, record: Record) -> None:
         if self._hold and isinstance(record, HeightMap):
             self._hold.take(record, self.now())
+
+    def _is_up_to_date(self) -> bool:
+        hal = self._base.line.hal
+        return bool(hal and is_fresh(hal.stamp, self.now(), 2 * TICK))
 
     def _ground(self) -> HeightMap | None:
         """The height map in force. With none, the pose bounds cannot be kept, so the base stops."""

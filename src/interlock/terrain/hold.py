@@ -14,7 +14,7 @@ from interlock.evidence.schema import topic_name
 from interlock.records import HeightMap
 from interlock.terrain.leaves import age
 
-MAX_CELLS = 4096 * 4096
+MAX_CELLS = 2048 * 2048
 FINEST = 1e-3
 """Metres."""
 

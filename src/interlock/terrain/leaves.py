@@ -41,7 +41,7 @@ def maker(leaf: Leaf, terrain: Terrain) -> Maker:
 
 def age(stamp: float, now: float) -> float:
     """Seconds, to the microsecond, so that five tenths are no more than a half."""
-    return max(round(now - stamp, 6), 0.0)
+    return max(0.0, round(now - stamp, 6))
 
 
 def in_si(leaf: Leaf, numbers: Array) -> Array:

@@ -19,7 +19,9 @@ ARRIVED, AIMED = 0.08, 0.3
 """Metres from a leg's end, and radians off its bearing beyond which it turns on the spot."""
 CLEAR = 0.04
 """Metres that a lifted blade keeps above the ground."""
-STEER, LIFT = 3.0, 5.0
+SLACK, CREEP = 0.006, 0.2
+"""Metres too low at which the blade halves the speed, and the least share of it that is kept."""
+STEER, LIFT = 3.0, 8.0
 """Gains, per second."""
 _NEEDED = (Source.LOCAL_HEIGHTS, Source.LOCAL_TARGET, Source.MAP_POSE)
 
@@ -70,9 +72,11 @@ class Grader:
         if leg.grade and abs(off) < AIMED:
             wanted = self._heights(leaves, Source.LOCAL_TARGET, face)
         error = (wanted - self._tracks.plane(ground[:-1], face) - lift).item()
+        # It slows down as far as the blade needs, to keep up with the ground.
+        pace = float(np.clip(1.5 - error / SLACK, CREEP, 1.0)) if error > 0 else 1.0
         action = {
-            "x": min(leg.speed, self._speed) if abs(off) < AIMED else 0.0,
-            "yaw": np.clip(STEER * off, -self._turn, self._turn),
+            "x": pace * min(leg.speed, self._speed) if abs(off) < AIMED else 0.0,
+            "yaw": pace * np.clip(STEER * off, -self._turn, self._turn),
             # Over unseen ground it lifts the blade.
             BLADE: np.clip(np.nan_to_num(LIFT * error, nan=np.inf), -self._lift, self._lift),
         }

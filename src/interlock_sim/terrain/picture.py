@@ -29,7 +29,11 @@ def draw(
     """Heights are shown above the site's level, and unseen cells are grey."""
     terrain = contract.terrain
     assert terrain and terrain.window
-    titles = {"start": "Ground before, and the local window", "end": "Ground after, and the path", "target": "Target"}
+    titles = {
+        "start": "Ground before, and the local window",
+        "end": "Ground after, and the path",
+        "target": "Target",
+    }
     rows: list[list[tuple[str, Array, Rectangle | None]]] = [
         [(title, surfaces[key], config.area) for key, title in titles.items()]
     ]
