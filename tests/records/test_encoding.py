@@ -25,6 +25,7 @@ def test_the_bytes_are_as_documented():
     expected = b"\2\0\0\0\xc3\xa9" + struct.pack("<qqd", 2, 3, 0.5)
     expected += b"\2\0\0\0\1\0\0\0a\1\0\0\0b" + struct.pack("<BIIddd", 2, 1, 2, 1.0, 2.0, 0.25)
     expected += b"\x08\0\0\0position" + b"\0"  # The mode, and no narrowing of contact.
+    expected += b"\0\0\0\0"  # No lineage.
     assert encode(CHUNK) == expected
     assert digest(CHUNK) == hashlib.sha256(b"\5\0\0\0Chunk" + expected).hexdigest()
 

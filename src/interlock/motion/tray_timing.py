@@ -1,6 +1,7 @@
 """Timing a path on which the robot carries a tray."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from interlock.arrays import Array
 from interlock.motion.spline import Spline
@@ -12,6 +13,8 @@ _SLACK = 1.05
 """As `Timing`'s, within what `SHAPING` leaves of the grip."""
 _RUNGS = (0.0, 1 / 27, 1 / 9, 1 / 3, 1.0)
 """The shares of a segment's cap at which its bounds are exact."""
+_Some = NDArray[np.intp] | slice
+_Flags = NDArray[np.bool_]
 _Lines = list[list[float]]
 """Each gives the next squared rate from this one, as an offset and a slope."""
 _OCTAVES, _HALVINGS = 32.0, 10
@@ -31,9 +34,13 @@ class TrayTiming(Timing):
         assert robot.tray
         room, curving, changing = Load(self.path, robot, robot.tray).bounds(SHAPING)
         changing[:, 1] += curving[:, 1]  # By a segment's end, its rate has changed.
+        # What runs is a cubic through the timed knots. Its acceleration is the straight line that
+        # best fits the true one, so at the ends it misses by a sixth of that one's square term.
+        changing -= 1.25 / 6 * np.diff(curving, axis=1)
+        curving, changing = (ends + (ends - ends[:, ::-1]) / 6 for ends in (curving, changing))
         free, up, down = np.array((self._free, self._up, self._down))
 
-        def at(squared: Array, which: Array | slice = slice(None)) -> tuple[Array, Array, Array]:
+        def at(squared: Array, which: _Some = slice(None)) -> tuple[Array, Array, _Flags]:
             """The least and greatest change, and whether some change suits the joints too."""
             spare = room[which] - curving[which] * squared[:, None, None]
             least, most = changes(spare, changing[which])

@@ -36,11 +36,12 @@ class Evaluator:
                 name = "fixtures only"
         self._geometry = Geometry(Kernel(robot, world), name)
         slip = [Slip(robot.tray)] if robot.tray else []
-        self._others = Limits(robot), *slip, *models
+        self._others: tuple[Model, ...] = Limits(robot), *slip, *models
 
     def evaluate(self, plan: Plan) -> Evaluation:
         """Every envelope of this very plan. Nothing is carried over from its parent."""
-        course, models = Course(self.robot, plan), (self._geometry, *self._others)
+        course = Course(self.robot, plan)
+        models: tuple[Model, ...] = self._geometry, *self._others
         envelopes = tuple(one for model in models for one in model.envelopes(course))
         return Evaluation(plan.lineage, plan.joint_names, plan.rows, plan.dt, envelopes)
 
