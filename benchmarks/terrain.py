@@ -52,13 +52,13 @@ def grade(scene: Scene, profile: str, seeds: range) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=20, help="for each profile, from seed 100")
+    parser.add_argument("--runs", type=int, default=20, help="for each profile, from seed 200")
     runs, scene = parser.parse_args().runs, load_scene("rover")
     for side in (100, 316, 1000):
         times = (f"{name} {observation_ms(scene, side, name):.2f} ms" for name in PROFILES)
         print(f"{side}×{side} cells: {', '.join(times)}")
     for profile in PROFILES if runs else ():
-        print(grade(scene, profile, range(100, 100 + runs)))
+        print(grade(scene, profile, range(200, 200 + runs)))
 
 
 if __name__ == "__main__":

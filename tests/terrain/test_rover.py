@@ -119,6 +119,19 @@ def test_leaving_the_pose_bounds_ends_the_episode_cleanly():
     assert rover.errand.operation.settled and plant.pose[0] > -1.72
 
 
+def test_a_heap_spreads_as_fast_as_it_is_pushed():
+    site = scene(site={"mounds": []})
+    soil, tallest = TerrainPlant(site, 0, None).soil, 0.0
+    soil.heights[44:54] = 0.06
+    volume = 0.4 * 0.56 * 0.06
+    for x in np.arange(-0.8, 0.0, 0.008):
+        soil.step(np.array([x, 0.0, 0.0]), 0.0, 0.4)
+        tallest = max(tallest, soil.heights.max())
+    # All of it, as a wedge against the blade at the angle of repose.
+    wedge = np.sqrt(2 * volume / 0.56 * np.tan(0.6))
+    assert 0.7 * wedge < tallest < 1.3 * wedge
+
+
 @pytest.mark.parametrize(("lift", "moved"), [(0.04, False), (-0.04, True)])
 def test_only_a_lowered_blade_moves_soil_and_none_is_lost(lift, moved):
     mound = {"centre": [-0.4, -0.6], "radius": 0.25, "height": 0.08}

@@ -12,9 +12,9 @@ from interlock_sim.layout import Stream, generator
 from interlock_sim.terrain.config import Mound, SimTerrain
 
 THICK = 2.0
-"""The blade's thickness in cells. Soil slides one cell in a step, so none gets through it."""
-FLOW = 0.2
-"""The share of an excess slope that slides in a step."""
+"""The blade's thickness in cells, which leaves no gap between them at any heading."""
+FLOW, MOST_SLIDES = 0.4, 12
+"""The share of an excess slope that one slide removes, and the most slides in a step."""
 _SETTLED = 1e-5
 """Metres."""
 
@@ -45,21 +45,19 @@ class Soil:
 
     def step(self, pose: Array, lift: float, speed: float) -> None:
         """Soil above the blade's edge goes before it, or behind it if `speed` is negative."""
-        if self._loose:
-            self._slide()
         blade, thickness = self._config.blade, THICK * self.resolution
         middle = blade.forward - thickness / 2
-        near = self._cells(place(pose, np.array([middle, 0.0])), blade.width / 2 + thickness)
+        near = self._cells(place(pose, np.array([middle, 0.0])), blade.width + thickness)
         heights, centres = self.heights[near], self._centres[near]
         local = seen_from(pose[None], centres.reshape(-1, 2))[0].reshape(centres.shape)
         under = (abs(local - (middle, 0.0)) <= (thickness / 2, blade.width / 2)).all(axis=-1)
-        ground = Grid(self.heights, self.origin, self.resolution).at(
-            place(pose, self._tracks.points)
-        )
-        ground = np.nan_to_num(ground, nan=self._config.level)
+        grid = Grid(self.heights, self.origin, self.resolution)
+        ground = np.nan_to_num(grid.at(place(pose, self._tracks.points)), nan=self._config.level)
         places = local[under]
         places[:, 0] = blade.forward
-        cut = np.maximum(heights[under] - self._tracks.plane(ground, places) - lift, 0.0)
+        ceiling = np.full_like(self.heights, np.inf)
+        ceiling[near][under] = edge = self._tracks.plane(ground, places) + lift
+        cut = np.maximum(heights[under] - edge, 0.0)
         if cut.max(initial=0.0) > _SETTLED:
             heights[under] -= cut
             places[:, 0] = middle + math.copysign(thickness / 2 + self.resolution, speed)
@@ -67,19 +65,28 @@ class Soil:
             i, j = cells.clip(0, np.subtract(self.heights.shape, 1)).astype(int).T
             np.add.at(self.heights, (i, j), cut)
             self._loose = True
+        if self._loose:
+            # The heap must spread as fast as the blade feeds it.
+            for _ in range(MOST_SLIDES):
+                if self._slide(heights, ceiling[near]) < self.resolution / 50:
+                    break
+            self._loose = self._slide(self.heights, ceiling) > _SETTLED
 
     def _cells(self, centre: Array, reach: float) -> tuple[slice, ...]:
         ends = np.add.outer(centre - self.origin, (-reach, reach)) // self.resolution + (0, 1)
         return tuple(slice(*pair) for pair in ends.clip(min=0).astype(int).tolist())
 
-    def _slide(self) -> None:
-        steepest, self._loose = math.tan(self._config.repose) * self.resolution, False
-        for heights in (self.heights, self.heights.T):
-            rise = np.diff(heights, axis=0)
-            flow = FLOW * (rise - rise.clip(-steepest, steepest))
-            heights[:-1] += flow
-            heights[1:] -= flow
-            self._loose |= bool(abs(flow).max() > _SETTLED)
+    def _slide(self, heights: Array, ceiling: Array) -> float:
+        """Let soil fall one cell, but not above `ceiling`. Returns the most that moved, in m."""
+        steepest, most = math.tan(self._config.repose) * self.resolution, 0.0
+        for rows, tops in ((heights, ceiling), (heights.T, ceiling.T)):
+            rise, room = rows[1:] - rows[:-1], np.maximum(tops - rows, 0.0)
+            excess = rise - np.minimum(np.maximum(rise, -steepest), steepest)
+            flow = np.minimum(np.maximum(FLOW * excess, -room[1:]), room[:-1])
+            rows[:-1] += flow
+            rows[1:] -= flow
+            most = max(most, float(abs(flow).max(initial=0.0)))
+        return most
 
     def _surface(self, mounds: tuple[Mound, ...], random: np.random.Generator) -> Array:
         heights = np.full(self._config.shape, self._config.level)
