@@ -98,7 +98,9 @@ def as_image(points: ArrayLike) -> Image | None:
 def _readings(points: ArrayLike) -> NDArray[np.float32]:
     """(3, n), without the points that stand for no reading."""
     try:
-        array = np.asarray(points, dtype=np.float32)
+        array = np.asarray(points)
+        if array.size <= 3 * MAX_POINTS:  # Or else it is refused below, without being copied.
+            array = array.astype(np.float32, copy=False)
     except (TypeError, ValueError):
         raise InputError("points must be numbers") from None
     if array.ndim not in (2, 3) or array.shape[-1] != 3 or array.size > 3 * MAX_POINTS:
