@@ -25,10 +25,12 @@ COMMANDS: dict[str, str] = {
     "stop": "operate",
     "approve": "operate",
     "check": "check",
+    "audit": "audit",
     "verify": "evidence",
     "explain": "evidence",
     "replay": "evidence",
     "export": "evidence",
+    "view": "workbench.command",
 }
 
 

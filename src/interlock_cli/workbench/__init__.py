@@ -1,0 +1,1 @@
+"""`interlock view`: `run` reads a record, `scene` draws it, and `page` surrounds that."""
