@@ -48,6 +48,11 @@ class Pipeline:
             Role.KERNEL: KernelNode(scene, self.key, recorded),
         }
         """In the order of their ticks. Taking one out is like killing its process."""
+        self._witness, self._out, self._annex = None, out, annex
+        if recorded and scene.audit:
+            from interlock.audit.witness import Witness
+
+            self._witness, annex = Witness(scene), True
         if recorded:
             self.nodes[Role.EVIDENCE] = build(Role.EVIDENCE, scene, self.key, out, annex)
         self._for_client: deque[Record] = deque(maxlen=_BACKLOG)
@@ -86,6 +91,14 @@ class Pipeline:
                 self._deliver(self.nodes.pop(role).close(self.plant.time))
         finally:
             self.plant.close()
+        if self._witness and self._out is not None:
+            from interlock.evidence.seals import seal_run
+
+            try:
+                self._witness.conclude(Path(self._out))
+            finally:
+                if not self._annex:
+                    seal_run(self._out)
 
     def __enter__(self) -> Self:
         return self
@@ -98,6 +111,8 @@ class Pipeline:
         queue, now = deque(records), self.plant.time
         while queue:
             record = queue.popleft()
+            if self._witness:
+                self._witness.add(record, now)
             for role in ROUTES[type(record)][1]:
                 if node := self.nodes.get(role):
                     queue += node.handle(record, now)

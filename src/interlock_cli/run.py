@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from interlock.errors import InputError
+from interlock.result import Result
 from interlock_cli.report import GET_ROS, JsonFlag, finish, has_ros, needs_opengl, needs_ros
 
 if TYPE_CHECKING:
@@ -157,7 +158,8 @@ def _serve(scene: "Scene", folder: Path, seed: int, as_json: bool) -> NoReturn:
         _cut_short(scene, folder, "the record was not closed", as_json)
     report = verify(folder)
     text = "\n".join([*report.lines(), f"run: {folder}"])
-    finish(report.to_json() | {"run": folder}, text, as_json)
+    result = Result.worst([report.result, *([report.audit.result] if report.audit else [])])
+    finish(report.to_json() | {"result": result, "run": folder}, text, as_json)
 
 
 def _count_contacts(scene: "Scene", folder: Path) -> int | None:

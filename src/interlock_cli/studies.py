@@ -1,4 +1,4 @@
-"""`interlock battery transforms`, `swing` and `tray`."""
+"""`interlock battery transforms`, `swing`, `tray` and `audit`."""
 
 import json
 from importlib import import_module
@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from interlock_cli.report import finish
 
-STUDIES = ("transforms", "swing", "tray")
+STUDIES = ("transforms", "swing", "tray", "audit")
 
 
 def study(name: str, seeds: str | None, out: Path | None, as_json: bool) -> NoReturn:

@@ -20,6 +20,8 @@ from interlock_ros import domain
 from interlock_ros.roster import VARIABLE, Roster, home
 
 NODES = (Role.EVIDENCE, Role.BRIDGE, Role.KERNEL, Role.GATE, Role.HAL)
+WITNESS = "witness"
+"""The process that audits a run, if its scene says what may change."""
 # Six processes share the cores, and none has a matrix large enough to gain from threads.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
@@ -116,6 +118,8 @@ class Graph:
             Process(role.value, ("-P", "-m", "interlock_ros.shell", role.value), shared, True)
             for role in NODES
         ]
+        if scene.audit:
+            self.processes.append(Process(WITNESS, ("-P", "-m", "interlock_ros.witness"), shared))
         self.policy: tuple[str, ...] = ()
         """Python's arguments for the scene's scripted policy, where it needs a process."""
         if scene.sim and scene.sim.get("policy"):

@@ -23,6 +23,7 @@ def prepare(name: str, seed: str, out: str) -> dict[str, Any]:
     folder = new_folder(Path(out) if out else None, scene.name)
     # A simulator's truth is whole only when its plant has ended, so it is signed after that.
     epilogue = "" if scene.sim is None else "interlock_sim.nodes.conclude"
+    epilogue = epilogue or ("interlock_ros.seal" if scene.audit else "")
     pipe = sys.stdin.fileno()
     graph = Graph(
         scene, folder, seed=int(seed), annex=bool(epilogue), epilogue=epilogue, lifeline=pipe

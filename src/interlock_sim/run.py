@@ -11,6 +11,7 @@ from interlock.errors import InputError
 from interlock.evidence.seals import RECORD, seal_run
 from interlock.evidence.verify import verify
 from interlock.evidence.verify.report import Section
+from interlock.evidence.verify.verifier import AUDIT
 from interlock.folders import new_folder
 from interlock.result import Result
 from interlock.transport import AuthorityError
@@ -74,6 +75,7 @@ def conclude(
         task=score.task(truth, config, episode),
         real_time_factor=factor,
         gif=folder / GIF_FILE if gif else None,
+        audit=_audited(folder) if scene.audit else None,
     )
     (folder / RESULT_FILE).write_text(json.dumps(result.to_json(), indent=1), encoding="utf-8")
     if result.gif:
@@ -93,6 +95,14 @@ def count_contacts(scene: Scene, folder: Path) -> int | None:
     except (InputError, OSError):
         return None
     return count
+
+
+def _audited(folder: Path) -> Finding:
+    try:
+        audit = json.loads((folder / AUDIT).read_bytes())
+    except (OSError, ValueError):
+        return Finding(Result.UNKNOWN, "no frames were kept")
+    return Finding(Result(audit["result"]), audit["summary"])
 
 
 def _verified(result: RunResult) -> RunResult:

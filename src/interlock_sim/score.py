@@ -43,10 +43,13 @@ class RunResult:
     evidence: Finding | None = None
     """Whether the record verifies. It is known only once the run's folder has been signed."""
     gif: Path | None = None
+    audit: Finding | None = None
+    """Whether the rest of the scene is intact, if the scene says what may change."""
 
     @property
     def findings(self) -> dict[str, Finding]:
         named = {"execution": self.execution, "evidence": self.evidence, "task": self.task}
+        named["audit"] = self.audit
         return {name: finding for name, finding in named.items() if finding}
 
     @property

@@ -18,6 +18,7 @@ from pydantic import (
 from ruamel.yaml import YAML
 
 from interlock.arrays import Array
+from interlock.config.allowed import Allowed
 from interlock.config.contract import Contract, load_contract
 from interlock.config.reading import Section, blame, choose, read_yaml, validate
 from interlock.config.robot import RobotName, TrackingSettings
@@ -231,6 +232,8 @@ class Scene(Section):
     """The bound that holds in this cell, in place of the robot file's."""
     contract: Annotated[Contract | None, BeforeValidator(_contract_file)] = None
     """A contract, or its file. The gate then admits only a policy that presents the same."""
+    audit: Allowed | None = None
+    """What the task may change. The rest of the scene is then audited when the run ends."""
     plant: PlantTopics = PlantTopics()
     hardware: HardwareSettings = HardwareSettings()
     navigator: NavigatorSettings = NavigatorSettings()
@@ -253,6 +256,14 @@ class Scene(Section):
     def _movable_has_speed(self) -> Self:
         if self.movable and not self.touch:
             raise ValueError("movable: needs a `touch` region, which gives its speed")
+        return self
+
+    @model_validator(mode="after")
+    def _auditable(self) -> Self:
+        if self.audit and not all(region.lower for region in self.audit.everywhere()):
+            raise ValueError("audit: give each region as a box, with `lower` and `upper`")
+        if self.audit and all(camera.link for camera in self.cameras):
+            raise ValueError("audit: needs a camera that is not on the robot")
         return self
 
     @model_validator(mode="after")
@@ -341,6 +352,9 @@ def parse_scene(data: Any, source: Path | None = None) -> Scene:
             if not robot.grippers:
                 raise InputError(f"the robot {robot.name!r} has no `grippers` to carry one")
             scene.payload.pieces()
+    if scene.audit and robot.base:
+        with blame(source, "audit"):
+            raise InputError("needs fixed cameras, and this robot has a mobile base")
     if scene.contract:
         from interlock.policy.actions import Actions
         from interlock.policy.observations import Observer

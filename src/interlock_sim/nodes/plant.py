@@ -11,6 +11,7 @@ from trajectory_msgs.msg import JointTrajectory
 from interlock.config.scene import Scene, SceneCamera
 from interlock.records import DepthFrame, JointState
 from interlock_ros import standard
+from interlock_ros.graph import WITNESS
 from interlock_ros.interfaces import Sight
 from interlock_ros.process import serve
 from interlock_ros.wire import Wire
@@ -25,6 +26,7 @@ SIGHT_STEPS = 4
 class PlantNode(PacedNode):
     def _open(self, scene: Scene, seed: int, run: Path) -> MujocoPlant:
         self._plant, topics = MujocoPlant(scene, seed, run), scene.plant
+        self.awaited += (WITNESS,) * bool(scene.audit)
         self._joints = self.create_publisher(sensor.JointState, topics.joint_states_topic, 10)
         self._cameras = {camera.name: self._camera(camera) for camera in scene.cameras}
         self.create_subscription(JointTrajectory, topics.trajectory_topic, self._command, 10)

@@ -36,6 +36,8 @@ class Report:
     """What each owner said that it was."""
     unsigned: tuple[str, ...]
     """Files beside the record that nothing vouches for."""
+    audit: Section | None = None
+    """Of the rest of the scene, if the scene says what may change. Like the task, it has no say."""
 
     @property
     def result(self) -> Result:
@@ -43,13 +45,15 @@ class Report:
         return Result.worst((self.integrity.result, self.execution.result))
 
     def sections(self) -> dict[str, Section]:
-        return {"execution": self.execution, "evidence": self.integrity, "task": self.task}
+        named = {"execution": self.execution, "evidence": self.integrity, "task": self.task}
+        return named | ({"audit": self.audit} if self.audit else {})
 
     def results(self) -> dict[str, Result]:
         return {name: section.result for name, section in self.sections().items()}
 
     def to_json(self) -> dict[str, Any]:
         details = {name: one for name, one in vars(self).items() if not isinstance(one, Section)}
+        details.pop("audit", None)
         sections = {name: asdict(section) for name, section in self.sections().items()}
         findings = [
             {"section": name, **finding}

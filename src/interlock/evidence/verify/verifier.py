@@ -20,6 +20,7 @@ from interlock.evidence.verify.report import Report, Section
 from interlock.result import Result
 
 PREFIX = "interlock_msgs/msg/"
+AUDIT = "audit/audit.json"
 LARGEST_SIDE_FILE = 2 << 30
 _DECISIONS = ("Certificate", "Permit", "Receipt", "Stop")
 _MOST_POLICIES = 20
@@ -134,12 +135,13 @@ class Verifier:
             },
             policies=tuple(self._policies),
             unsigned=tuple(chain.unsigned),
+            audit=self._judge_audit(),
         )
 
-    def _score(self) -> dict[str, Any]:
-        """What a simulator or a test rig signed into the run."""
+    def _score(self, name: str = "result.json") -> dict[str, Any]:
+        """What a simulator, a test rig or the auditor signed into the run."""
         try:
-            return dict(json.loads(self.signed("result.json") or "{}"))
+            return dict(json.loads(self.signed(name) or "{}"))
         except (ValueError, TypeError, RecursionError):
             return {}
 
@@ -160,6 +162,14 @@ class Verifier:
         return self._claim(
             Result(score["task"]), f"{summary or 'by result.json'!s:.300}", Findings()
         )
+
+    def _judge_audit(self) -> Section | None:
+        settings, audit = self._score("record/scene.json").get("settings"), self._score(AUDIT)
+        if not (isinstance(settings, dict) and "audit" in settings):
+            return None
+        if audit.get("result") not in list(Result):
+            return Section(Result.UNKNOWN, f"the scene asks for one, and no signed {AUDIT} has it")
+        return self._claim(Result(audit["result"]), f"{audit.get('summary')!s:.300}", Findings())
 
     def _claim(self, result: Result, summary: str, found: Findings) -> Section:
         """Nothing passes on the word of evidence that is itself in doubt."""

@@ -1,0 +1,1 @@
+"""Rendered pairs with known truth, for the scene auditor."""
