@@ -71,6 +71,7 @@ class Integrator:
         chain: Chain,
         q: Array,
         known: Sequence[Hull],
+        put_down: Sequence[Hull],
         solid: int,
         margin: float,
         padding: float,

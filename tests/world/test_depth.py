@@ -220,13 +220,16 @@ def test_an_obstacle_that_the_robot_now_hides_is_not_lifted_with_the_shadows(ben
     assert not bench.clear(skin(crate, 0.0003)).any()
 
 
-@pytest.mark.parametrize(("cells", "stays"), [(1, False), (4, True)])
-def test_an_unseen_thread_near_the_robot_goes_unless_it_could_hide_a_rod(bench, cells, stays):
+@pytest.mark.parametrize(
+    ("cells", "rows", "stays"), [(1, 1, False), (2, 16, False), (4, 1, True), (3, 16, True)]
+)
+def test_an_unseen_thread_or_film_near_the_robot_goes_unless_it_could_hide_a_rod(
+    bench, cells, rows, stays
+):
     bench.world.declare_clear(*bench.world.bounds)
     hand = bench.robot.pose(bench.q, "panda_hand")[:3, 3]
-    thread = (
-        np.floor(hand / CELL) + (50, 0, 0) + np.arange(20)[:, None] * (0, 1, 0) + cells / 2
-    ) * CELL
+    grid = np.indices((1, 20, rows)).reshape(3, -1).T
+    thread = (np.floor(hand / CELL) + (50, 0, -rows) + grid + cells / 2) * CELL
     bench.world.set_boxes(thread, cells * CELL, Space.UNSEEN)
     for _ in range(3):
         bench.world.integrate(np.zeros((4, 4), np.uint16), EXACT, SIDE, bench.q)
@@ -239,6 +242,23 @@ def test_the_robots_body_clears_unseen_space_but_wears_no_surface_away(bench, st
     bench.world.set_boxes(inside, 0.01, state)
     bench.world.integrate(np.zeros((4, 4), np.uint16), EXACT, SIDE, bench.q)
     assert bench.clear(inside) == (state == Space.UNSEEN)
+
+
+def test_what_was_put_down_casts_no_shadow_until_the_fingers_have_left(bench):
+    bench.q = np.append(bench.q[:7], 0.03)
+    tips = apply(bench.robot.pose(bench.q, "panda_hand"), np.array([[0.0, 0.0, 0.12]]))[0]
+    thing = Solid(Kind.CLUTTER, np.full(3, 0.05), shift(tips))
+    notch = tips + (0.0, 0.0, -0.015), tips + (0.05, 0.01, 0.0)
+    behind = beyond(tips + (0.025, 0.005, -0.008), 0.15, FRONT)
+    bench.world.declare_clear(*bench.world.bounds)
+    bench.world.put_down(tips + 0.027 * CUBE)
+    bench.world.erase(np.where(CUBE > 0, notch[1], notch[0]))
+    bench.see([thing], FRONT)
+    assert not bench.clear(tips - 0.01)
+    assert bench.clear(behind)
+    bench.q = bench.q + np.eye(len(bench.q))[0]
+    bench.see([thing], FRONT)
+    assert not bench.clear(behind)
 
 
 def test_one_wall_in_three_encodings(bench):

@@ -40,7 +40,9 @@ class Integrator {
     smooth(camera);
     fill_specks();
     thicken(front_, camera, sheet_.reset(camera.width, camera.height, 0));
-    paint<Paint::kClear>(tree, SheetVolume<true>(sheet_, camera, reach));
+    std::vector<Box> close;
+    for (const HullVolume& part : moving) close.push_back(part.bounds(kClose));
+    paint<Paint::kClear>(tree, SheetVolume<true>(sheet_, camera, reach, close));
     Marks marks = find_surfaces(tree, camera, reach);
     apply(tree, marks, reach);
     shadows_.drop_threads(tree, moving);
@@ -72,6 +74,7 @@ class Integrator {
   static constexpr float kSigmas = 4;      // of the averaged reading, that are kept before it
   static constexpr float kGate = 5;        // sigmas within which a neighbour is on the same surface
   static constexpr float kStep = 0.0005f;  // m; drivers round to millimetres, even for floats
+  static constexpr float kClose = 0.25f;   // m from the robot in which every millimetre counts
   static constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
   template <class T>
@@ -159,7 +162,9 @@ class Integrator {
         const Floats mean = z + pull / count, sigma = noise / sqrt(count);
         // Averaging rounds off a corner, by no more than the noise let it reach.
         const Floats rounding = min(noise * 2.f, abs(z) * (camera.pixel_angle() * 0.5f));
-        const Floats front = abs(mean) - kSigmas * sigma - rounding - kStep;
+        // Noise dithers the rounding to millimetres, so the two errors add as variances do.
+        const Floats error = sqrt(sigma * sigma * (kSigmas * kSigmas) + kStep * kStep);
+        const Floats front = abs(mean) - error - rounding;
         store(mean_.row(y) + x, mean);
         store(sigma_.row(y) + x, sigma);
         const Floats units =

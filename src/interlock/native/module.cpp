@@ -226,8 +226,8 @@ void bind_tree(py::module_& m) {
 template <class T>
 Marks integrate(Integrator& self, Tree& tree, const py::array_t<T, py::array::c_style>& depth,
                 std::array<float, 7> lens, const Array& where, const Chain& chain, const Array& q,
-                const std::vector<const Hull*>& known, u32 solid, float margin, float padding,
-                float blur, const Reach& reach) {
+                const std::vector<const Hull*>& known, const std::vector<const Hull*>& put_down,
+                u32 solid, float margin, float padding, float blur, const Reach& reach) {
   require(depth.ndim() == 2 && depth.size() > 0 && max(depth.shape(0), depth.shape(1)) <= 1 << 14,
           "wrong shape");
   const auto [fx, fy, cx, cy, noise, position_error, angle_error] = lens;
@@ -242,8 +242,12 @@ Marks integrate(Integrator& self, Tree& tree, const py::array_t<T, py::array::c_
     placed.push_back(
         {hull, to_float(poses[hull->body]) * hull->frame, hull->body ? padding + blur : padding});
   }
+  for (const Hull* hull : put_down) {
+    require(hull && !hull->body, "no such body");
+    placed.push_back({hull, hull->frame, 0});
+  }
   Working working(tree);
-  for (u32 i = 0; i < min(solid, u32(placed.size())); ++i)
+  for (u32 i = 0; i < min(solid, u32(known.size())); ++i)
     sweep(tree, {*placed[i].hull, placed[i].pose}, margin);
   const float unit = std::is_integral_v<T> ? 0.001f : 1.f;
   return self.integrate(tree, depth.data(), unit, camera, placed, reach, margin);

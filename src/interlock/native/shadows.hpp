@@ -47,8 +47,8 @@ class Shadows {
     }
   }
 
-  // Where shadows cross, their margins alone can leave a thread too thin to hide anything. This
-  // clears those around the robot's parts.
+  // Where shadows cross, their margins alone can leave a thread or a film too thin to hide
+  // anything. This clears those around the robot's parts.
   void drop_threads(Tree& tree, const std::vector<HullVolume>& parts) {
     const Index cell = all(child_cells(2));
     bricks_.clear();
@@ -64,17 +64,35 @@ class Shadows {
   }
 
  private:
-  // Whether a 5 mm cell and its 26 neighbours hold less than the tip of a 3 mm rod would leave.
+  // Whether a 5 mm cell and its 26 neighbours hold less than the tip of a 3 mm rod would leave:
+  // very few cells, or none of them three deep in every direction.
   static bool is_thread(const Tree& tree, Index at) {
+    u64 words[27];
     int count = 0;
     for (int k = 0; k < 27; ++k) {
       const int n = (k + 13) % 27;  // itself first
       const Index cell = at + Index{n % 3 - 1, n / 3 % 3 - 1, n / 9 - 1} * child_cells(2);
       const Node<2>& brick = tree.read<2>(cell);
-      count += std::popcount(brick.read(child_at(cell, 2)));
-      if (count > 40 || brick.surface >> child_at(cell, 2) & 1) return false;
+      count += std::popcount(words[n] = brick.read(child_at(cell, 2)));
+      if (words[n] == kAll || count > 500 || brick.surface >> child_at(cell, 2) & 1) return false;
     }
-    return true;
+    return count <= 40 || !has_block(words);
+  }
+
+  // Whether 3×3×3 words of cells hold a solid block of 3×3×3 cells.
+  static bool has_block(const u64 (&words)[27]) {
+    u16 rows[12][12] = {};
+    for (int n = 0; n < 27; ++n)
+      for (int i = 0; i < 16; ++i)
+        rows[n / 9 * 4 + i / 4][n / 3 % 3 * 4 + i % 4] |= (words[n] >> 4 * i & 15) << n % 3 * 4;
+    for (int z = 0; z < 10; ++z) {
+      for (int y = 0; y < 10; ++y) {
+        int row = -1;
+        for (int i = 0; i < 9; ++i) row &= rows[z + i / 3][y + i % 3];
+        if (row & row >> 1 & row >> 2) return true;
+      }
+    }
+    return false;
   }
 
   static constexpr float kAround = 0.06f;                 // m from the robot

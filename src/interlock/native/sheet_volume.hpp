@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "paint.hpp"
 #include "sheet.hpp"
@@ -18,8 +19,9 @@ struct Reach {
 template <bool kBefore>
 class SheetVolume {
  public:
-  SheetVolume(Sheet& sheet, const Camera& camera, Reach reach)
-      : sheet_(sheet), camera_(camera), reach_(reach) {
+  // Clearing follows every frame in `close`, and elsewhere only gains that are more than noise.
+  SheetVolume(Sheet& sheet, const Camera& camera, Reach reach, std::span<const Box> close = {})
+      : sheet_(sheet), camera_(camera), reach_(reach), close_(close) {
     const Point a = camera.ray(-0.5f, -0.5f);
     const Point b = camera.ray(float(camera.width) - 0.5f, float(camera.height) - 0.5f);
     sides_ = {Point{-1, 0, a.x}, {1, 0, -b.x}, {0, -1, a.y}, {0, 1, -b.y}};
@@ -43,6 +45,9 @@ class SheetVolume {
         if (limit < 1.5f * cube_reach(n)) seen &= children_below(n, limit);
       }
       if (!seen) return {};
+      // Nodes are visited depth first, so this holds until the next one of its level.
+      if (L >= 3)
+        eager_ = std::ranges::any_of(close_, [&](Box box) { return box.children(corner, L); });
       Aim children;
       if (!aim(children, centre, L)) return {0, L > 2 ? seen : 0};
       const Cover sorted = sort(children, centre);
@@ -88,9 +93,11 @@ class SheetVolume {
     const float edge = max(cube_reach(u), cube_reach(v)), focal = max(camera_.fx, camera_.fy);
     // Along the image's axes, though not its diagonals, the sheet has half a pixel to spare.
     const float diagonal = max(cube_reach(u + v), cube_reach(u - v));
-    const float own = level == 1 ? max(diagonal / 4, edge / 2 - 0.5f) : edge / 2;
-    const float footprint =
-        own + 2 * edge * bend + focal * doubt * (1 + bend) * sqrt(1 + slant * slant) / nearest;
+    const float disc = focal * doubt * (1 + bend) * sqrt(1 + slant * slant) / nearest;
+    // A square reaches √2 times as far along them, so there it need cover less of the disc.
+    const float own =
+        level == 1 ? max(diagonal / 4 + 0.7072f * disc, edge / 2 - 0.5f + disc) : edge / 2 + disc;
+    const float footprint = own + 2 * edge * bend;
     out.level = 0, out.scale = 1;
     while (edge * out.scale > 1.96f || footprint * out.scale > Sheet::kRadii - 1.01f)
       ++out.level, out.scale /= 2;
@@ -103,7 +110,8 @@ class SheetVolume {
     out.extent = 0.5f * size * cube_reach(pose.z);
     // A turn of the camera moves a point across its ray, so it changes depth only off the axis.
     out.doubt = camera_.doubt(slant * centre.z + stray);
-    out.gain = kBefore ? u16(min(kGain * camera_.sigma(centre.z), kCell) / kDepthUnit) : 0;
+    out.gain =
+        kBefore && !eager_ ? u16(min(kGain * camera_.sigma(centre.z), kCell) / kDepthUnit) : 0;
 #pragma GCC unroll 4
     for (int i = 0; i < 64; i += kLanes) {
       const Vec<Floats> at = child_offsets(i);
@@ -214,6 +222,8 @@ class SheetVolume {
   Sheet& sheet_;
   const Camera& camera_;
   Reach reach_;
+  std::span<const Box> close_;
+  bool eager_ = false;
   std::array<Point, 4> sides_;
   Aim cells_;
   alignas(64) int cell_x_[64], cell_y_[64];

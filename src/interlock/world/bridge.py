@@ -191,7 +191,7 @@ class Bridge(Node):
         for piece in payload.pieces:
             self.world.attach(piece.name, piece.link, piece.vertices)
         for piece in payload.occupy:
-            self.world.occupy(piece.vertices)
+            self.world.put_down(piece.vertices)
         for piece in payload.erase:
             self.world.erase(piece.vertices)
 

@@ -2,6 +2,7 @@
 
 import struct
 from collections import deque
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
 import numpy as np
@@ -66,6 +67,7 @@ class World:
         self.hulls = tuple(map(self.skeleton.hull, robot.parts))
         """Of the robot's parts, the payloads and the fixtures, in that order."""
         self._integrator = _native.Integrator()
+        self._put_down: list[tuple[Array, _native.Hull]] = []
         self._replaced = False
         self._finds: deque[tuple[float, _native.Marks]] = deque()
 
@@ -84,10 +86,8 @@ class World:
 
     def declare_clear_around(self, q: ArrayLike, distance: float) -> None:
         """Declare that nothing is within `distance` metres of the robot's moving links at `q`."""
-        poses = self.skeleton.poses(self._configuration(q))
-        for part in (*self.robot.parts, *self.payloads):
-            pose = poses[self.skeleton.index(part.link)]
-            self.declare_clear_hull(part.vertices @ pose[:3, :3].T + pose[:3, 3], distance)
+        for vertices in self._placed(self._configuration(q), (*self.robot.parts, *self.payloads)):
+            self.declare_clear_hull(vertices, distance)
 
     def declare_fixture(self, name: str, vertices: ArrayLike) -> None:
         """Add a convex piece of a known obstacle. It is checked exactly, with no sensing margin."""
@@ -98,6 +98,7 @@ class World:
         if any(part.name == name for part in self.robot.parts):
             raise InputError(f"a payload cannot share the name of the link {name!r}")
         self._hold((*self.payloads, Part(name, link, _vertices(vertices))), self.fixtures)
+        self._put_down.clear()  # A thing that is grasped again takes its image with it.
 
     def detach(self, name: str) -> None:
         kept = tuple(part for part in self.payloads if part.name != name)
@@ -128,7 +129,7 @@ class World:
         self.margin = max(self.margin, camera.margin(min(max(distance, 0.5), 3.0)))
         lens = camera.fx, camera.fy, camera.cx, camera.cy
         errors = camera.noise, camera.position_error, camera.angle_error
-        robot = self.skeleton.chain, q[None], self.hulls, len(self.robot.parts)
+        robot = self.skeleton.chain, q[None], self.hulls, self._between(q), len(self.robot.parts)
         finds = self._integrator.integrate(
             self.tree, image, (*lens, *errors), pose, *robot, self.margin, SKIN, blur, self._reach
         )
@@ -154,6 +155,15 @@ class World:
     def occupy(self, vertices: ArrayLike) -> None:
         """Make a convex volume occupied, until a camera sees through it."""
         self.tree.set_hull(native_hull(_vertices(vertices)), True)
+
+    def put_down(self, vertices: ArrayLike) -> None:
+        """Occupy a convex piece of a released payload. It is no new surface to the fingers.
+
+        Until they have left it, its image casts no shadow, whose margin would close round them.
+        """
+        self.occupy(vertices)
+        points = _vertices(vertices)
+        self._put_down.append((points, native_hull(points)))
 
     def state(self, points: ArrayLike) -> NDArray[np.uint8]:
         """The `Space` of each of (n, 3) points. Fixtures are not part of the answer."""
@@ -223,6 +233,23 @@ class World:
     def _configuration(self, q: ArrayLike) -> Array:
         names = self.robot.joint_names
         return finite(q, f"q (for {', '.join(names)})", len(names))
+
+    def _between(self, q: Array) -> list[_native.Hull]:
+        """The hulls of what was put down, for as long as a finger is within the margin of it."""
+        if self._put_down:
+            fingers = {link for gripper in self.robot.grippers for link in gripper.fingers}
+            placed = self._placed(q, (part for part in self.robot.parts if part.link in fingers))
+            thing = np.vstack([points for points, _ in self._put_down])
+            lower, upper = thing.min(axis=0) - self.margin, thing.max(axis=0) + self.margin
+            if not any(((p.max(axis=0) > lower) & (p.min(axis=0) < upper)).all() for p in placed):
+                self._put_down.clear()
+        return [hull for _, hull in self._put_down]
+
+    def _placed(self, q: Array, parts: Iterable[Part]) -> Iterator[Array]:
+        poses = self.skeleton.poses(q)
+        for part in parts:
+            pose = poses[self.skeleton.index(part.link)]
+            yield part.vertices @ pose[:3, :3].T + pose[:3, 3]
 
     def _hold(self, payloads: tuple[Part, ...], fixtures: tuple[Part, ...]) -> None:
         self.hulls = (
