@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from scipy.spatial import Delaunay
-from support.cell import Cell, open_scene
+from support.cell import PERIOD, Cell, open_scene
 from support.reach import DT, corners, distance, fixture, line, moved, speeds, vertices, world_of
 
 from interlock import Space, load_robot
 from interlock.client import Arm
+from interlock.convex import grown
 from interlock.records import Cause, GateStatus, Payload, Phase, Progress, Stop, Touch
+from interlock.robot.transforms import apply, shift, turn
 
 ROBOT = load_robot("panda")
 TOP = 0.3
@@ -188,6 +190,29 @@ def test_a_block_is_placed_left_behind_and_grasped_again():
         assert go(arm, cell, (0, 0, 0.05), grip=0.0).progress is Progress.DONE
 
 
+def test_a_payload_is_set_down_through_a_lump_in_its_supports_margin():
+    cell = bench(TABLE, BLOCK)
+    world_of(cell).margin = 0.016
+    world_of(cell).set_boxes([(0.4, 0.1, TOP + 0.005)], 0.01, Space.UNSEEN)
+    with Arm(cell, cell.scene) as arm:
+        squeeze(arm, cell, 0.0, stall=0.02)
+        for step in ((0, 0, 0.03), (0, 0.1, 0), (0, 0, -0.03)):
+            assert go(arm, cell, step, grip=0.0).progress is Progress.DONE
+
+
+def test_fingers_meet_a_thing_slowly_and_the_hand_eases_it_off_its_support():
+    cell = bench(TABLE, BLOCK)
+    with Arm(cell, cell.scene) as arm:
+        squeeze(arm, cell, 0.0, stall=0.02)
+        opening = np.array(cell.plant.log)[:, 7]
+        closing = -np.diff(opening) / PERIOD
+        assert closing.max() > 1.5 * SPEED
+        assert 0 < closing[opening[:-1] < 0.022].max() <= SPEED + 1e-9
+        go(arm, cell, (0, 0, 0.05), grip=0.0)
+    assert speeds(cell)[heights(cell) < 0.0315].max() <= 0.3 * SPEED
+    assert speeds(cell).max() > 2 * SPEED
+
+
 @pytest.mark.parametrize("given", [False, True])
 def test_only_the_tip_of_a_carried_rod_would_hit(given):
     rod = (0.38, -0.01, TOP), (0.68, 0.01, TOP + 0.04)
@@ -277,6 +302,54 @@ def test_a_payload_that_slips_is_still_carried_and_one_that_falls_is_not():
         squeeze(arm, cell, 0.0)
         assert held(cell) == []
         assert go(arm, cell, (0, 0, -0.1)).progress is Progress.DONE
+
+
+ROD = (0.28, -0.01, TOP), (0.52, 0.01, TOP + 0.04)
+PINCH = np.array([0.4, 0.0, TOP + 0.135])
+
+
+def turned(angle):
+    return shift(PINCH) @ turn((0, 1, 0), angle) @ shift(-PINCH)
+
+
+def show(cell, box, move):
+    """What cameras would add to the world: the parts of a moved box outside the payload's shape."""
+    steps = (np.arange(*ends, 0.004) + 0.002 for ends in zip(*box, strict=True))
+    points = apply(move, np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, 3) + (0, 0, 0.1))
+    out = points[~covers([grown(piece, 0.005) for piece in held(cell)], points)]
+    world_of(cell).set_boxes(out, 0.002, Space.OCCUPIED)
+    return points
+
+
+@pytest.mark.parametrize("move", [turned(0.3), turned(-0.5), shift((0, 0, -0.02))])
+def test_a_payload_that_moves_in_unmoved_fingers_is_followed(move):
+    cell = bench(TABLE, ROD)
+    with Arm(cell, cell.scene) as arm:
+        squeeze(arm, cell, 0.0, stall=0.01)
+        go(arm, cell, (0, 0, 0.1), grip=0.0)
+        points = show(cell, ROD, move)
+        arm.sleep(0.3)
+        assert covers([grown(piece, 0.007) for piece in held(cell)], points).all()
+        assert go(arm, cell, (0, 0.05, 0), grip=0.0).progress is Progress.DONE
+
+
+@pytest.mark.parametrize(
+    "thing",
+    [
+        ((0.48, -0.005, TOP), (0.49, 0.005, TOP + 0.09)),  # It stands on the table.
+        ((0.48, -0.005, TOP + 0.075), (0.49, 0.1, TOP + 0.09)),  # It reaches in from one side.
+    ],
+)
+def test_a_thing_beside_a_payload_is_not_taken_for_it(thing):
+    cell = bench(TABLE, ROD)
+    with Arm(cell, cell.scene) as arm:
+        squeeze(arm, cell, 0.0, stall=0.01)
+        go(arm, cell, (0, 0, 0.1), grip=0.0)
+        before = cell.last(Payload).number
+        world_of(cell).occupy(corners(*thing))
+        arm.sleep(0.3)
+    assert cell.last(Payload).number == before
+    assert (world_of(cell).state(inside(thing)) == Space.OCCUPIED).all()
 
 
 def test_a_gripper_that_closes_on_nothing_holds_nothing():

@@ -41,6 +41,8 @@ class Grip:
         self.joint = robot.joint_names.index(gripper.joint)
         self.held: float | None = None
         """The opening at which it has stalled on something."""
+        self.taken_at: Array | None = None
+        """The commanded joints at which it last took hold."""
         self.recent: deque[tuple[float, float]] = deque()
         """The times and openings of its latest feedback."""
 
@@ -78,6 +80,7 @@ class Grip:
             event = None
         if event:
             self.held = opening if event in (Event.GRASPED, Event.SLIPPED) else None
+            self.taken_at = commanded if event is Event.GRASPED else None
         return event
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from interlock.arrays import Array
-from interlock.kernel.bodies import Bodies, furthest
+from interlock.kernel.bodies import Bodies, Kind, furthest
+from interlock.kernel.grip import Grips
 from interlock.kernel.kernel import Kernel
 from interlock.kernel.permission import CRAWL, Permission
 from interlock.motion.limits import SETTLING, running_sum
@@ -16,6 +18,12 @@ HEADROOM = 0.001
 """Metres of clearance left unused, so that the noise in the next world does not force a stop."""
 HORIZON = 1.2
 """Seconds of a path that are paced. The rest is paced when the arm comes near it."""
+EASING = 0.25
+"""The share of the touch speed at which a hand moves while its grip changes."""
+LIFT_OFF = 0.002
+"""Metres from a grasp within which the hand still eases."""
+_WORKING = 0.25
+"""A gripper that would cover this share of its travel in a second is opening or closing."""
 _STRIDE = 2
 _SPOT = 0.15
 """Seconds at its own speed that a slow place extends each way."""
@@ -24,6 +32,7 @@ _SPOT = 0.15
 def pace(
     kernel: Kernel,
     bodies: Bodies,
+    grips: Grips,
     permission: Permission,
     times: Array,
     rows: Array,
@@ -37,7 +46,8 @@ def pace(
     tracking = bodies.robot.tracking
     last = min(int(times.searchsorted(times[0] + HORIZON)), len(rows) - 1)
     times, rows, segments = times[: last + 1], rows[: last + 1], len(times) - 1
-    speeds = furthest(np.diff(bodies.corners(rows), axis=0)) / np.diff(times)[:, None]
+    rows, corners = grips.expected(rows), bodies.corners(rows)
+    speeds = furthest(np.diff(corners, axis=0)) / np.diff(times)[:, None]
     speeds = np.maximum(speeds[:, bodies.links], 1e-9)
     picked = np.append(np.arange(0, last, _STRIDE), last)
     fixed = tracking.at_rest + HEADROOM
@@ -52,7 +62,8 @@ def pace(
         room = np.maximum(np.minimum(clearances[:-1], clearances[1:]) - fixed, 0)
         return np.asarray(room.repeat(np.diff(picked), axis=0) / max(tracking.per_speed, 1e-6))
 
-    most = np.maximum(allowed(kernel.clearances(rows[picked], limit)), slowest)
+    room = allowed(kernel.clearances(rows[picked], limit))
+    most = np.maximum(room, slowest)
     travel = running_sum(speeds.max(axis=1) * np.diff(times))
     for time, speed in sorted(slow, key=lambda spot: -spot[1]):
         here, reach = np.interp(time, times, travel), _SPOT * speed
@@ -60,6 +71,9 @@ def pace(
         most[near & (times[0] <= time <= times[-1])] = np.minimum(slowest, SHARE * speed)
     own = np.maximum(allowed(kernel.self_clearances(rows[picked], limit)), SHARE * CRAWL)
     out = (np.minimum(most, own[:, None]) / speeds).min(axis=1)
+    if len(permission.touch):
+        gripping = _gripping(bodies, grips, permission, np.diff(times), rows, corners, room == 0)
+        out = np.minimum(out, gripping)
     # A row answers for the segments on both its sides, and the servo must have settled by then.
     out[1:] = np.minimum(out[1:], out[:-1])
     early = times[np.maximum(np.arange(len(out)) - 1, 0)] - SETTLING * np.minimum(out, 2)
@@ -68,3 +82,34 @@ def pace(
     for end in np.flatnonzero(out < 2):
         np.minimum(eased[begins[end] : end], out[end], out=eased[begins[end] : end])
     return np.append(eased, np.full(segments - last, np.inf))
+
+
+def _gripping(
+    bodies: Bodies,
+    grips: Grips,
+    permission: Permission,
+    spans: Array,
+    rows: Array,
+    corners: Array,
+    touching: NDArray[np.bool_],
+) -> Array:
+    """The greatest rate on each segment that lets grippers take hold and let go gently.
+
+    A grip on something that stands on a support strains the arm, which springs back when it lifts
+    or lets go. That speed adds to the commanded one, so little is commanded then.
+    """
+    gentle = [b.parts for b in bodies.named.values() if b.kind in (Kind.FINGER, Kind.PAYLOAD)]
+    out = np.full(len(spans), np.inf)
+    for grip in grips.each:
+        near = touching[:, np.concatenate(gentle)].any(axis=1)
+        link = bodies.named[grip.gripper.fingers[0]].link
+        opening = np.diff(grip.opening(rows)) / spans
+        easing = near & (np.abs(opening) > _WORKING)
+        if grip.taken_at is not None:
+            taken = bodies.corners(grip.taken_at[None])[0, link]
+            easing |= near & (furthest(corners[:-1, link] - taken) < LIFT_OFF)
+        hand = furthest(np.diff(corners[:, link], axis=0)) / spans
+        tip = np.abs(np.diff(rows[:, grip.joint])) / spans * bodies.robot.levers[grip.joint]
+        asked = np.maximum(easing * hand / EASING, (near & (opening < 0)) * tip)
+        out = np.minimum(out, permission.speed / np.maximum(asked, 1e-9))
+    return out

@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
-from scipy.spatial import ConvexHull
+from scipy.spatial import ConvexHull, KDTree
 
 from interlock.arrays import Array
 from interlock.config.scene import Scene
 from interlock.convex import grown
 from interlock.kernel.grip import Event, Grip
 from interlock.kernel.permission import Permission
-from interlock.kernel.shape import Shape, contains, grasped_shape
+from interlock.kernel.shape import REACH, Shape, contains, grasped_shape, points_in
+from interlock.kernel.slip import find_slip
 from interlock.records import Payload, Piece
 from interlock.robot.transforms import apply
-from interlock.world.world import Space, World
+from interlock.world.world import SIZES, Space, World
 
 REPEAT = 0.1
 """Seconds between reminders to a bridge that has not shown that it knows the payload."""
+WATCH = 0.1
+"""Seconds between looks for a payload that has slipped."""
 MAX_PIECES = 32
 _STEP = 0.002
 _RISEN, _LEFT = 0.005, 0.1
@@ -35,7 +37,8 @@ class Cargo:
         self._movable = Permission.of(scene).movable
         self._record = Payload(0, ())
         self._doubts: dict[str, tuple[Shape, Array]] = {}  # With the hand's pose at the grasp.
-        self._told_at = self._changed_at = -np.inf
+        self._scenery: dict[str, KDTree] = {}  # What each hand's payload was taken from among.
+        self._told_at = self._changed_at = self._watched_at = -np.inf
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
@@ -63,12 +66,13 @@ class Cargo:
         """Take up, reshape or put down what one gripper holds, with the robot at `q`."""
         hand = grip.gripper.hand
         pose = self._pose(q, hand)
-        held = [apply(pose, piece.vertices) for piece in self.pieces if piece.link == hand]
+        held = self._held(hand, pose)
         self._doubts.pop(hand, None)
         if event is Event.GRASPED or (event is Event.SLIPPED and held):
             # Whatever has turned out of a slipped payload's shape has since been seen beside it.
             taken, place = self._take(grip, q, pose)
             self._carry(hand, pose, (held + taken)[-MAX_PIECES:], now, erase=place)
+            self._scenery[hand] = self._around(pose, place)
         elif event is Event.RELEASED:
             self._carry(
                 hand,
@@ -93,9 +97,53 @@ class Cargo:
                     moved = pose @ np.linalg.inv(grasp)
                     swept = [np.vstack((p, apply(moved, p))) for p in shape.whole.place]
                     self._carry(hand, grasp, shape.whole.pieces, now, erase=swept)
+                    self._scenery[hand] = self._around(grasp, swept)
                     del self._doubts[hand]
                     return True
         return False
+
+    def watch(self, grips: Sequence[Grip], q: Array, now: float) -> bool:
+        """Move a payload's shape to where cameras show it to have slipped, and say if they do."""
+        if abs(now - self._watched_at) < WATCH:
+            return False
+        self._watched_at = now
+        for grip in grips:
+            hand = grip.gripper.hand
+            pose = self._pose(q, hand)
+            if not (held := self._held(hand, pose)) or hand in self._doubts:
+                continue
+            fingers, closing = self._closing(grip, q)
+            pads = fingers[np.any([contains(piece, fingers, _STEP) for piece in held], axis=0)]
+            if not (len(pads) and closing.any()):
+                continue
+            pinch = (pads.min(axis=0) + pads.max(axis=0)) / 2
+            axis = closing / np.linalg.norm(closing)
+            if slip := find_slip(self._world, held, pinch, axis, self._scenery[hand]):
+                self._carry(hand, pose, [apply(slip.move, p) for p in held], now, erase=slip.image)
+                return True
+        return False
+
+    def _held(self, hand: str, pose: Array) -> list[Array]:
+        return [apply(pose, piece.vertices) for piece in self.pieces if piece.link == hand]
+
+    def _around(self, pose: Array, place: Sequence[Array]) -> KDTree:
+        """The surfaces near a hand but outside its payload's place, and the support under that."""
+        cells = self._world.surface(pose[:3, 3] - REACH, pose[:3, 3] + REACH)
+        for piece in place:
+            cells = cells[~contains(piece, cells)]
+        for piece in place:
+            # No camera has seen this yet, and it must not be taken for the payload when one does.
+            under = points_in(piece, SIZES[1])
+            under = under[under[:, 2] < _lowest(place) + 3 * SIZES[1]] * (1, 1, 0)
+            cells = np.vstack((cells, under + (0, 0, _lowest(place) - SIZES[1])))
+        return KDTree(cells, balanced_tree=False)
+
+    def _closing(self, grip: Grip, q: Array) -> tuple[Array, Array]:
+        """The fingers' vertices, and how far one would move towards another if they shut."""
+        now, shut = self._fingers(grip, q), self._fingers(grip, q, grip.gripper.closed)
+        steps = np.array([(a - b).mean(axis=0) for a, b in zip(now, shut, strict=True)])
+        apart = (steps[:, None] - steps).reshape(-1, 3)
+        return np.vstack(now), apart[np.linalg.norm(apart, axis=1).argmax()]
 
     def _carry(
         self,
@@ -124,10 +172,8 @@ class Cargo:
 
     def _take(self, grip: Grip, q: Array, pose: Array) -> tuple[list[Array], Sequence[Array]]:
         """The pieces of what the fingers are on, and of its place, in the world's frame."""
-        now, shut = self._fingers(grip, q), self._fingers(grip, q, grip.gripper.closed)
-        steps = np.array([(a - b).mean(axis=0) for a, b in zip(now, shut, strict=True)])
-        fingers, gap = np.vstack(now), float(np.linalg.norm(steps[:, None] - steps, axis=2).max())
-        shape = grasped_shape(self._world, fingers, gap)
+        fingers, closing = self._closing(grip, q)
+        shape = grasped_shape(self._world, fingers, float(np.linalg.norm(closing)))
         centre = fingers.mean(axis=0)
         movable = ((self._movable[:, 0] <= centre) & (centre <= self._movable[:, 1])).all(1).any()
         if shape and shape.attached and movable:
@@ -147,13 +193,11 @@ class Cargo:
 
         The thing itself is not there, and no camera could show that past the fingers.
         """
-        openings = []
+        openings, thing = [], np.vstack(held)
+        around = np.array([thing.min(axis=0) - 3 * _STEP, thing.max(axis=0) + 3 * _STEP])
         now, wide = self._fingers(grip, q), self._fingers(grip, q, grip.gripper.open)
         for finger in map(np.vstack, zip(now, wide, strict=True)):
-            sweep = grown(finger, _STEP)
-            axes = map(partial(np.arange, step=_STEP), sweep.min(axis=0), sweep.max(axis=0))
-            points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
-            points = points[contains(sweep, points)]
+            points = points_in(grown(finger, _STEP), _STEP, around)
             points = points[np.any([contains(piece, points, 3 * _STEP) for piece in held], axis=0)]
             if len(points) > 3:
                 openings.append(points[ConvexHull(points, qhull_options="QJ").vertices])

@@ -154,8 +154,15 @@ class Pilot:
         judge = self._judge
 
         def allowed(path: Spline) -> Array:
-            rows = judge.grips.expected(path.positions)
-            return pace(judge.kernel, judge.bodies, job.permission, path.times, rows, job.slow)
+            return pace(
+                judge.kernel,
+                judge.bodies,
+                judge.grips,
+                job.permission,
+                path.times,
+                path.positions,
+                job.slow,
+            )
 
         return allowed
 

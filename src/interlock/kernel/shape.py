@@ -1,6 +1,7 @@
 """The shape of a grasped thing, taken from the world. Lengths are in the world's frame, z up."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,6 +94,24 @@ def contains(vertices: Array, points: Array, slack: float = 0.0) -> NDArray[np.b
     return inside
 
 
+def points_in(vertices: Array, step: float, within: Array | None = None) -> Array:
+    """The points of a lattice that are in a convex shape, and in the (2, 3) box `within`."""
+    lower, upper = vertices.min(axis=0), vertices.max(axis=0)
+    if within is not None:
+        lower, upper = np.maximum(lower, within[0]), np.minimum(upper, within[1])
+    axes = map(partial(np.arange, step=step), lower, upper)
+    points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
+    return points[contains(vertices, points)]
+
+
+def clumps(points: Array) -> NDArray[np.intp]:
+    """A label for each cell, which it shares with those that it is joined to."""
+    cells = _cells(points, points.min(axis=0))
+    grid = np.zeros([axis.max() + 1 for axis in cells], dtype=bool)
+    grid[cells] = True
+    return np.asarray(ndimage.label(grid, _TOUCHING)[0][cells])
+
+
 def _covered(
     world: World, surface: Array, own: NDArray[np.bool_], support: _Support, behind: float
 ) -> Shape:
@@ -117,13 +136,9 @@ def _cells(points: Array, lower: Array) -> tuple[NDArray[np.intp], ...]:
 
 def _joined(surface: Array, seeds: Array, height: float) -> NDArray[np.bool_]:
     """Which surface cells at or above a height are joined to the seeds."""
-    high = surface[:, 2] > height - 1e-9
-    lower = surface[high].min(axis=0)
-    cells = _cells(surface[high], lower)
-    grid = np.zeros([axis.max() + 1 for axis in cells], dtype=bool)
-    grid[cells] = True
-    labels, _ = ndimage.label(grid, _TOUCHING)
-    high[high] = np.isin(labels[cells], labels[_cells(seeds[seeds[:, 2] > height - 1e-9], lower)])
+    high, seeds = surface[:, 2] > height - 1e-9, seeds[seeds[:, 2] > height - 1e-9]
+    labels = clumps(np.vstack((seeds, surface[high])))
+    high[high] = np.isin(labels[len(seeds) :], labels[: len(seeds)])
     return high
 
 
@@ -242,7 +257,7 @@ def _cubes(points: Array, size: float) -> Array:
 
 def _stood(points: Array, size: float, foot: float, height: float) -> Array:
     """The hull of cubes about the points, carried down to a height if they reach the `foot`."""
-    cubes = _cubes(_corners(points), size)
+    cubes = _cubes(corners(points), size)
     if points[:, 2].min() < foot + _SIZE:
         feet = cubes[cubes[:, 2] < points[:, 2].min()]
         cubes = np.vstack((cubes, np.column_stack((feet[:, :2], np.full(len(feet), height)))))
@@ -250,6 +265,6 @@ def _stood(points: Array, size: float, foot: float, height: float) -> Array:
     return np.asarray(cubes[ConvexHull(cubes.round(9)).vertices])
 
 
-def _corners(points: Array) -> Array:
+def corners(points: Array) -> Array:
     """Enough of the points to have the same hull, even if they are flat."""
     return points[ConvexHull(points, qhull_options="QJ").vertices] if len(points) > 64 else points

@@ -28,3 +28,13 @@ def standoff(world: World, place: Array) -> float:
     rays = middle + lengths[:, None, None] * DIRECTIONS
     clear = (world.state(rays.reshape(-1, 3)) == Space.CLEAR).reshape(len(lengths), -1).any(axis=1)
     return float(lengths[clear.argmax()] - CELL / 2) if clear.any() else world.margin
+
+
+def height(world: World, place: Array) -> float:
+    """Metres from the measured surface under `place` up to it; 0 if that is not in its margin."""
+    aside, reach = SIZES[1], world.margin + SIZES[1]
+    levels = world.surface(place - (aside, aside, reach), place + (aside, aside, 0))[:, 2]
+    if not len(levels):
+        return 0.0
+    rise = float(place[2] - levels[levels > levels.max() - _PATCH].mean())
+    return rise if 0 < rise <= world.margin else 0.0

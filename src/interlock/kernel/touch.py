@@ -9,7 +9,7 @@ import numpy as np
 from interlock.arrays import Array
 from interlock.kernel.bodies import Body, Kind
 from interlock.kernel.probe import Obstacle, Probe
-from interlock.kernel.standoff import standoff
+from interlock.kernel.standoff import height, standoff
 
 SHARE = 0.5
 """The share of the depth that is used. The rest is for error in where the surface is."""
@@ -44,8 +44,11 @@ class Toucher:
         found = probe.but(shift=shift).run(first, last)
         while found:
             row = int(found.row)
-            across = standoff(probe.kernel.world, found.place) + SHARE * depth - shrink
-            shifts = _shifts(across, across + _FOOT * (body.kind is Kind.PAYLOAD))
+            world, spare = probe.kernel.world, SHARE * depth - shrink
+            across = standoff(world, found.place)
+            # A margin is lumpy. What lies beneath cannot slide away, so its lumps may be sunk into.
+            down = max(across, height(world, found.place)) + _FOOT * (body.kind is Kind.PAYLOAD)
+            shifts = _shifts(across + spare, down + spare)
             # A body cannot come out on the far side of what it is pressing on.
             near = shifts[shifts @ shift >= 0]
             start = probe.frees(row, near)
