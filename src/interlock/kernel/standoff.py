@@ -11,6 +11,7 @@ _STEPS = np.array([step for step in product((0.0, 1.0, -1.0), repeat=3) if any(s
 DIRECTIONS = _STEPS / np.linalg.norm(_STEPS, axis=1, keepdims=True)
 """Towards the 26 neighbours of a cube."""
 _PATCH = 1.8 * SIZES[1]
+_THINNEST = 0.003
 
 
 def standoff(world: World, place: Array) -> float:
@@ -33,8 +34,9 @@ def standoff(world: World, place: Array) -> float:
 def height(world: World, place: Array) -> float:
     """Metres from the measured surface under `place` up to it; 0 if that is not in its margin."""
     aside, reach = SIZES[1], world.margin + SIZES[1]
-    levels = world.surface(place - (aside, aside, reach), place + (aside, aside, 0))[:, 2]
+    levels = world.surface(place - (aside, aside, reach), place + (aside, aside, CELL))[:, 2]
     if not len(levels):
         return 0.0
     rise = float(place[2] - levels[levels > levels.max() - _PATCH].mean())
-    return rise if 0 < rise <= world.margin else 0.0
+    # Noise spreads readings into the layer above, but no camera's margin is thinner than this.
+    return min(max(rise, _THINNEST), world.margin) if rise <= world.margin else 0.0
