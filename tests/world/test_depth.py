@@ -261,6 +261,18 @@ def test_what_was_put_down_casts_no_shadow_until_the_fingers_have_left(bench):
     assert not bench.clear(behind)
 
 
+def test_a_blunt_cameras_pose_error_does_not_fatten_what_a_sharp_one_has_seen(bench):
+    near = look_at(beyond(BOX.pose[:3, 3], -0.4), BOX.pose[:3, 3])
+    bench.see([BOX], near)
+    shell = skin(BOX, inset=-0.008)
+    before = bench.clear(shell)
+    blunt = Camera(FX, FY, CX, CY, noise=0.0, position_error=0.005, angle_error=0.0)
+    wrong = SIDE @ shift((0, 0, -0.004))
+    bench.world.integrate(bench.frame([BOX]).image(), blunt, wrong, bench.q)
+    assert before.mean() > 0.3
+    assert bench.clear(shell)[before].mean() > 0.98
+
+
 def test_one_wall_in_three_encodings(bench):
     millimetres, other = np.full((480, 640), 1000, np.uint16), Bench()
     bench.world.integrate(millimetres, EXACT, SIDE, bench.q)

@@ -260,6 +260,13 @@ class Integrator {
     if (!clear(z + excuse) || !clear(z + excuse / 2)) return;
     const u16 front = front_.row(y)[x];
     const float doubt = camera.doubt(z * norm(ray));
+    // A sharper camera leaves a thinner margin than this one's pose error, which can then carry a
+    // reading out of it. That reading is covered, but it is no new surface to keep a margin from.
+    for (int i = 0; i < 6; ++i) {
+      Point aside = at(z + excuse);
+      (i < 2 ? aside.x : i < 4 ? aside.y : aside.z) += i % 2 ? doubt : -doubt;
+      if (tree.at(cell_at(aside)) == Space::kOccupied) return marks.balls.push_back({at(z), kCell});
+    }
     const float radius =
         (z - float(front) * kDepthUnit) * norm(ray) + 1.6f * z * camera.pixel_angle();
     const bool in_the_open = clear(z + (radius + doubt) / norm(ray));

@@ -257,7 +257,9 @@ void bind_depth(py::module_& m) {
   py::class_<Reach>(m, "Reach").def(py::init([](Triple centre, float robot, float payload) {
     return Reach{point(centre), robot, payload};
   }));
-  py::class_<Marks>(m, "Marks").def("__len__", [](const Marks& k) { return k.surfaces.size(); });
+  py::class_<Marks>(m, "Marks").def("__len__", [](const Marks& k) {
+    return k.surfaces.size() + k.balls.size();
+  });
   py::class_<Integrator>(m, "Integrator")
       .def(py::init())
       .def("integrate", integrate<u16>)
