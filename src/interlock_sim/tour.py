@@ -11,7 +11,7 @@ from interlock.kernel.kernel import Kernel
 from interlock.motion.limits import gripper_joints
 from interlock.world.world import World
 
-POSES, TRIED = 14, 6000
+POSES, TRIED = 16, 8000
 SWING = 1.1
 """Radians within which each joint stays of its start."""
 SPEED, LEAST_MOVE = 1.4, 0.7
@@ -44,7 +44,9 @@ def tour(scene: Scene, shapes: Shapes, start: Array, seed: int) -> Iterator[tupl
     sizes = random.uniform(0.5, 1, (TRIED, 1))
     goals = start + random.uniform(-1, 1, (TRIED, len(start))) * sizes * swing
     looks = _looks(scene, goals, _things(scene, shapes))
-    fresh, untried = np.ones(looks.shape[1]), np.ones(TRIED, bool)
+    # Only a low view sees under a roof, so it counts for several others.
+    fresh = np.resize([1.0] * SIDES + [3.0], looks.shape[1])
+    untried = np.ones(TRIED, bool)
     time = np.linspace(0.0, 1.0, 51)
     part, here = (time**2 * (3 - 2 * time))[:, None], start
     for _ in range(POSES):
@@ -75,8 +77,8 @@ def _things(scene: Scene, shapes: Shapes) -> Array:
 
 
 def _looks(scene: Scene, goals: Array, things: Array) -> NDArray[np.bool_]:
-    """For each goal, whether it shows each thing from each side."""
-    found = np.zeros((len(goals), len(things), SIDES), bool)
+    """For each goal, whether it shows each thing from each side, and from low down."""
+    found = np.zeros((len(goals), len(things), SIDES + 1), bool)
     for camera in (one for one in scene.cameras if one.link):
         link = scene.load_robot().pose(goals, camera.link or "")
         poses = scene.base.matrix @ link @ camera.pose.matrix
@@ -85,5 +87,6 @@ def _looks(scene: Scene, goals: Array, things: Array) -> NDArray[np.bool_]:
         aimed = np.einsum("ijk,ik->ij", rays, poses[:, :3, 2]) > _AIMED * ranges
         aimed &= (ranges > _LOOK_FROM[0]) & (ranges < _LOOK_FROM[1])
         sides = np.rint(np.arctan2(rays[..., 1], rays[..., 0]) / (2 * np.pi) * SIDES) % SIDES
-        found |= aimed[..., None] & (sides[..., None] == np.arange(SIDES))
+        sides[rays[..., 2] > -0.1 * ranges] = SIDES
+        found |= aimed[..., None] & (sides[..., None] == np.arange(SIDES + 1))
     return found.reshape(len(goals), -1)

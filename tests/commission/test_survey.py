@@ -81,6 +81,21 @@ def test_a_rough_cell_fails_until_it_is_surveyed(watched, found, tmp_path):
     assert set(states(rehearse(approved, seed=1)).values()) == {"pass"}
 
 
+def test_rewriting_keeps_comments_and_no_camera_inherits_anothers_link(found, tmp_path):
+    (tmp_path / "cell.yaml").write_text(
+        "robot: panda\n"
+        "clear:\n- {lower: [0, 0, 1], upper: [1, 1, 2]}  # Checked.\n"
+        "# Both alike.\n"
+        "cameras:\n- &eye {name: wrist, tf_frame: a}\n- {<<: *eye, name: left, tf_frame: b}\n"
+    )
+    left, _, wrist = found.scene.cameras
+    scene = load_scene(tmp_path / "cell.yaml").model_copy(update={"cameras": (wrist, left)})
+    rewriting.write(replace(found, scene=scene), tmp_path / "new.yaml")
+    assert load_scene(tmp_path / "new.yaml").model_dump() == scene.model_dump()
+    text = (tmp_path / "new.yaml").read_text()
+    assert "# Checked." in text and "# Both alike." in text
+
+
 def test_each_true_pose_is_within_what_the_survey_declares(watched, found):
     truth = pinned(watched.scene, 0)["cameras"]
     for camera in found.scene.cameras:
@@ -120,6 +135,16 @@ def test_kept_views_clear_what_the_first_pose_hides_and_nothing_solid(watched, f
         far = (abs(around - (0.55, 0.1, 0.06)).max(axis=1) > 0.07) & (around[:, 2] > 0.01)
         unseen.append(np.mean(~clear[far]))
     assert unseen[1] < unseen[0] / 3
+
+
+def test_a_kept_surface_shadows_the_box_that_it_is_in_and_no_other(watched, found, tmp_path):
+    found.write_views(tmp_path / "views.npz")
+    lid = Box(lower=(0.4, 0.0, 0.09), upper=(0.7, 0.2, 0.2))
+    inside = Box(lower=(0.53, 0.08, 0.03), upper=(0.57, 0.12, 0.06))
+    bridge = Bridge(found.approving([lid, inside], tmp_path / "views.npz"), Key())
+    bridge.handle(JointState(1.0, watched.robot.joint_names, watched.measured[0]), 1.0)
+    under_the_top, approved = bridge.world.state([(0.55, 0.1, 0.1), (0.55, 0.1, 0.045)])
+    assert under_the_top != Space.CLEAR and approved == Space.CLEAR
 
 
 def test_views_of_another_cell_or_a_damaged_file_are_refused(found, tmp_path):

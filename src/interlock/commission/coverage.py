@@ -8,7 +8,7 @@ from scipy.ndimage import binary_dilation, distance_transform_edt
 
 from interlock.arrays import Array
 from interlock.commission.capture import Capture
-from interlock.config.declared import declared_world
+from interlock.config.declared import declared_world, recall
 from interlock.config.scene import Scene
 from interlock.config.values import Box
 from interlock.robot.outline import Outline
@@ -60,7 +60,8 @@ class Coverage:
         # A run begins with the view from one pose. The other poses show better what is solid.
         firsts = [(one, capture.cameras[one.name].still[0]) for one in scene.cameras]
         live = [kept for camera, view in firsts for kept in view.kept(scene, camera)]
-        for view in (*scene.kept_views(), *live):
+        recall(world, scene, scene.kept_views())
+        for view in live:
             view.show(world)
         self._unseen = self._cubes(None)
         blind = world.state(centres) == Space.UNSEEN

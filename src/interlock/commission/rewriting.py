@@ -1,12 +1,13 @@
 """Writes a surveyed scene: the user's own file, comments and all, with the measured values."""
 
 import json
+import re
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from interlock.commission.survey import Survey
 from interlock.errors import InputError
@@ -14,10 +15,13 @@ from interlock.errors import InputError
 _MEASURED = {"pose", "link", "noise", "position_error", "angle_error", "timestamp_error"}
 _PROPOSALS = """\
 # Proposed by `interlock survey`: no camera sees these, so something may be in them.
-# Remove the # from each that you have seen to be empty, and that will stay so."""
+# Remove the # from each that you have seen to be empty, and that will stay so.
+"""
 _VIEWS = """\
 # What the cameras saw from each pose, which fills the holes beside things. Remove the # from
-# `views` if nothing will be put where it showed empty space and the cameras cannot now see."""
+# `views` if nothing will be put where it showed empty space and the cameras cannot now see.
+"""
+_PLACE = "the-place-of-the-proposals"
 
 
 def views_file(out: Path) -> Path:
@@ -38,27 +42,29 @@ def write(found: Survey, out: Path, sim: dict[str, Any] | None = None) -> None:
         values = camera.model_dump(mode="json", include=_MEASURED, exclude_none=True)
         entry = data["cameras"][index]
         entry.pop("tf_frame", None)
+        if entry.merge:  # It must not inherit a link that another camera has just been given.
+            entry["link"] = None
         entry.update(values | {"pose": _flow(values["pose"])})
     if scene.tracking:
         data["tracking"] = _flow(scene.tracking.model_dump())
     if sim is not None:
         data["sim"]["cameras"] = {name: _flow(one) for name, one in sim["cameras"].items()}
-    # Last in the file, so that a proposal needs nothing but its # removed.
-    data.pop("clear", None)
     data.pop("views", None)
-    text = StringIO()
-    yaml.dump(data, text)
-    kept, proposed = (
-        [f"  - {{lower: {list(box.lower)}, upper: {list(box.upper)}}}" for box in boxes]
-        for boxes in (scene.clear, found.proposals)
-    )
-    lines = ["", "clear:", *kept, *[_PROPOSALS] * bool(proposed), *(f"#{one}" for one in proposed)]
+    # The proposals go into the user's own list, so that one needs nothing but its # removed.
+    data["clear"] = data.get("clear") or CommentedSeq()
+    data["clear"].insert(0, _PLACE)
+    data["clear"].fa.set_block_style()
+    dumped = StringIO()
+    yaml.dump(data, dumped)
+    boxes = [f"#  - {{lower: {list(b.lower)}, upper: {list(b.upper)}}}\n" for b in found.proposals]
+    proposed = "".join([_PROPOSALS, *boxes] if boxes else [])
+    text = re.sub(rf"(?m)^ *- +{_PLACE}\n", proposed, dumped.getvalue())
     if found.has_views:
         found.write_views(views := views_file(out))
-        lines = ["", _VIEWS, f"#views: {json.dumps(views.name, ensure_ascii=False)}", *lines]
+        text += f"\n{_VIEWS}#views: {json.dumps(views.name, ensure_ascii=False)}\n"
     try:
         with out.open("x", encoding="utf-8") as file:
-            file.write(text.getvalue() + "\n".join(lines) + "\n")
+            file.write(text)
     except OSError as error:
         raise InputError(f"{out}: {error.strerror}") from None
 

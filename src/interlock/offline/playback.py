@@ -11,6 +11,7 @@ import numpy as np
 
 from interlock import messages
 from interlock.arrays import Array
+from interlock.config.declared import recall
 from interlock.config.scene import Scene
 from interlock.errors import InputError
 from interlock.feedback import MAX_GAP, JointHistory
@@ -140,8 +141,7 @@ class Playback:
         if not self._stamps:
             self._began = stamp
             self._kernel.world.declare_clear_around(q, self._scene.start_clearance)
-            for view in self._scene.kept_views():
-                view.show(self._kernel.world)
+            recall(self._kernel.world, self._scene, self._scene.kept_views())
         elif (gap := stamp - self._stamps[-1]) > MAX_GAP:
             self._doubt(Cause.NO_FEEDBACK, f"no joint states for {gap:.2f} s", stamp)
         self._rows.append(q)

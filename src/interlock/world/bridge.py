@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from interlock.authority.key import Key
-from interlock.config.declared import declared_world
+from interlock.config.declared import declared_world, recall
 from interlock.config.scene import Scene
 from interlock.feedback import JointHistory
 from interlock.node import Node
@@ -130,8 +130,7 @@ class Bridge(Node):
         if self._joints.stamp > -math.inf:
             carried = self._anchor.carried if self._anchor else 0.0
             self._start.declare(self.world, self._joints.positions, carried)
-            for view in self._views:
-                view.show(self.world)
+            recall(self.world, self._scene, self._views)
         elif not self.number:
             return []
         return [self._update(now, snapshot=True), *self._integrate(now)]
