@@ -8,7 +8,8 @@ import math
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from rclpy.executors import Executor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from interlock.authority.key import Key
+from interlock.clock import MAX_STALL
 from interlock.config.scene import load_scene
 from interlock.errors import InputError
 from interlock.node import Node
@@ -56,7 +58,7 @@ class Shell(LifecycleNode):
         self._failure: Exception | None = None
         self._begun = False
         self._early: deque[Record] = deque(maxlen=QOS.depth)
-        self._ticked = self._watched = self._heard_at = -math.inf
+        self._ticked = self._watched = self._heard_at = self._awake = -math.inf
         self._drivers: Drivers | None = None
         self._guard: Guard | None = None
         self._nav2: Nav2Link | None = None
@@ -150,14 +152,34 @@ class Shell(LifecycleNode):
         if self._guard:
             # A node may have stood configured for longer than a pass lasts.
             self._guard = Guard(self, self._scene)
+        self._boot()
+
+    def _boot(self) -> None:
         run, annex = Path(self._setting("run")), self._setting("annex")
         self._core = build(self._role, self._scene, self._key, run, annex, notes_folder(self))
+        self._awake = time.monotonic()
+
+    def _overslept(self, decided: float = math.inf) -> bool:
+        """Make a HAL that was held up start afresh, as if it had died, and say whether it was.
+
+        The motors have braked by then, and would leap to catch up with a command that was `decided`
+        a lease ago. The steady clock is asked too: a simulator's may not have been heard since.
+        """
+        if self._role is not Role.HAL or not self._core:
+            return False
+        before, self._awake = self._awake, time.monotonic()
+        late = ros_time(self) - decided > self._scene.lease
+        if not late and self._awake - before <= MAX_STALL:
+            return False
+        self.get_logger().warning("this process was held up, so the HAL starts afresh")
+        self._boot()
+        return True
 
     def _deactivate(self) -> None:
         core, self._core, self._begun = self._core, None, False
         self._early.clear()
         if core:
-            self._publish(core.close(ros_time(self)))
+            self._run(core.close)
             self._pacer.leave()
 
     def _receive(self, record: Record) -> None:
@@ -165,11 +187,16 @@ class Shell(LifecycleNode):
         if self._guard and self._guard.problem and isinstance(record, Permit):
             return  # With no new permit, the braking tail runs.
         if self._core and self._begun:
-            self._publish(self._core.handle(record, ros_time(self)))
+            self._run(partial(self._core.handle, record))
         elif self._core and isinstance(record, Sealed):
             self._early.append(record)
 
-    def _publish(self, records: Iterable[Record]) -> None:
+    def _run(self, step: Callable[[float], list[Record]]) -> None:
+        """Give a method of the core the time, and publish what it returns."""
+        now = ros_time(self)
+        records = step(now)
+        if any(isinstance(one, Trajectory | Velocity) for one in records) and self._overslept(now):
+            return
         # Each message wakes its readers, so those that the motors wait for go first.
         for record in sorted(records, key=lambda one: type(one) not in _URGENT):
             if isinstance(record, Trajectory) and self._drivers:
@@ -183,6 +210,7 @@ class Shell(LifecycleNode):
 
     def _attend(self, executor: Executor) -> None:
         """Do what has fallen due."""
+        self._overslept()
         now, steady = ros_time(self), time.monotonic()
         watch = steady - self._watched > WATCH
         if self._core and not self._begun and not self._wire.unheard():
@@ -199,7 +227,7 @@ class Shell(LifecycleNode):
                 self._drivers.deliver()
         if due and self._core and self._begun:
             self._ticked = now
-            self._publish(self._core.tick(ros_time(self), time.monotonic()))
+            self._run(partial(self._core.tick, steady=time.monotonic()))
             if self._nav2:
                 self._nav2.tick(now)
             self._pacer.reached(now, repeat=watch)

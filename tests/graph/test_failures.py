@@ -1,5 +1,7 @@
 """Any node or sensor may die at any moment."""
 
+import signal
+
 import numpy as np
 import pytest
 from support.graph import (
@@ -9,8 +11,10 @@ from support.graph import (
     off_path,
     still_since,
     sweep,
+    until,
     write_scene,
 )
+from trajectory_msgs.msg import JointTrajectory
 
 from interlock.authority.gate import RECORDER_AGE
 from interlock.records import Cause, Progress, Role
@@ -53,6 +57,28 @@ def test_killing_a_node_brings_the_arm_to_rest_on_its_path(graph, role):
         graph.recover()
         assert np.abs(graph.truth().q[-1] - stopped).max() < 1e-3, "the old chunk must not resume"
         graph.assert_moves()
+
+
+def test_a_hal_that_was_frozen_sends_nothing_late(graph):
+    """It thaws to a queue of permits, and to a clock that has yet to be heard."""
+    rows, sent = sweep(-2.0, 5.0), []
+    hal, topic = graph.supervisor.children["hal"], graph.scene.plant.trajectory_topic
+    graph.link.node.create_subscription(JointTrajectory, topic, sent.append, 100)
+    with graph.arm() as arm:
+        arm.send(rows, DT)
+        while arm.observe().positions[0] > -0.2:
+            assert arm.now() < 30
+        hal.send_signal(signal.SIGSTOP)
+        by, boot = arm.now() + 0.1 + graph.scene.lease, arm.status.boot
+        arm.sleep(1.3)
+        assert sent
+        sent.clear()
+        hal.send_signal(signal.SIGCONT)
+        until(lambda: arm.status.stamp > by + 1.0, lambda: arm.sleep(0.1))
+        assert not sent and arm.status.boot != boot
+        assert_rested_on_path(graph, rows, by)
+    graph.recover()
+    graph.assert_moves()
 
 
 def test_stopped_depth_holds_the_arm_and_names_the_sensor(tmp_path):
