@@ -1,9 +1,10 @@
-"""Measures the ROS graph: chunk latency against a bare relay, world traffic, and memory."""
+"""Measures the ROS graph: start-up, chunk latency against a bare relay, traffic, and memory."""
 
 import argparse
 import json
 import os
 import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -47,6 +48,7 @@ Log = dict[Any, list[Any]]
 STAGES = (Certificate, Permit, HalStatus)
 ROWS, WARM_UP = 50, 10
 MAX_RATIO, MAX_TRAFFIC_MB, MAX_MEMORY_MB = 2.0, 3.0, 300.0
+MAX_HELP, MAX_ACTIVE = 0.2, 5.0
 
 
 def latency(folder: Path, samples: int) -> list[Row]:
@@ -211,13 +213,40 @@ def world(folder: Path, samples: int) -> list[Row]:
     ]
 
 
+def start(folder: Path, samples: int) -> list[Row]:
+    """Seconds from starting the command, over five starts"""
+    command, spans = [sys.executable, "-P", "-m", "interlock_cli"], defaultdict(list)
+    for number in range(5):
+        began = time.monotonic()
+        subprocess.run([*command, "--help"], stdout=subprocess.DEVNULL, check=True)
+        spans["interlock --help", MAX_HELP].append(time.monotonic() - began)
+        serve = [*command, "run", "shelf", "--no-policy", "--out", folder / f"start{number}"]
+        began = time.monotonic()
+        with subprocess.Popen(serve, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as graph:
+            active = any(b"is running" in line for line in graph.stderr)
+            spans["the graph of shelf is active", MAX_ACTIVE].append(time.monotonic() - began)
+            graph.terminate()
+        if not active:
+            raise RuntimeError("`interlock run shelf --no-policy` did not start")
+    return [
+        {
+            "until": name,
+            "median": float(np.median(taken)),
+            "longest": max(taken),
+            "limit": most,
+            "met": bool(np.median(taken) <= most),
+        }
+        for (name, most), taken in spans.items()
+    ]
+
+
 def _peak_mb(pid: int) -> float:
     status = Path(f"/proc/{pid}/status").read_text()
     return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e6
 
 
 def main() -> int:
-    sections = {"world": world, "latency": latency}
+    sections = {"start": start, "world": world, "latency": latency}
     parser = argparse.ArgumentParser("python -m benchmarks.graph", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
     parser.add_argument("--samples", type=int, default=300, help="chunks to time (default: 300)")

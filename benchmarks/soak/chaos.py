@@ -11,6 +11,7 @@ from enum import StrEnum
 
 import psutil
 
+from interlock.records import Role
 from interlock_ros.supervisor import Supervisor
 
 GAP = 8.0
@@ -79,6 +80,8 @@ class Chaos:
             name = self._random.choice(sorted(children) if upset is Upset.FREEZE else self.mortal)
             if name in self._down:
                 continue
+            if name == Role.EVIDENCE and upset is Upset.RESTART:
+                upset = Upset.KILL  # Asked to end, it would close the record for good.
             self._down[name] = upset
             self.events.append(Event(now, name, upset))
             children[name].send_signal(_SIGNALS[upset])

@@ -83,7 +83,9 @@ def segments(processes: Sequence[int]) -> set[Path]:
 
 def leftovers(roster: Roster, mapped: set[Path]) -> list[str]:
     """What is still there of a graph that has ended, found without its own list of members."""
-    left = [str(path) for path in (roster.folder, *mapped) if path.exists()]
+    # Ports from 7000 are not a domain's own, so another graph on the machine may have them now.
+    orphans = mapped - segments(psutil.pids())
+    left = [str(path) for path in (roster.folder, *orphans) if path.exists()]
     left += domain.ports_of(roster.domain)
     for process in psutil.process_iter():
         with suppress(psutil.Error):

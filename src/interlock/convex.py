@@ -2,12 +2,15 @@
 
 from functools import lru_cache
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
 from interlock import _native
 from interlock.arrays import Array
+
+if TYPE_CHECKING:
+    from scipy.spatial import ConvexHull
 
 CUBE = np.array(list(product((-1.0, 1.0), repeat=3)))
 _SORTED_PLANES = 96
@@ -34,7 +37,10 @@ def grown(vertices: Array, distance: float) -> Array:
     return np.vstack([on_faces.reshape(-1, 3), on_corners])
 
 
-def _solid(vertices: Array) -> ConvexHull:
+def _solid(vertices: Array) -> "ConvexHull":
+    # SciPy would be half of the start-up of the gate and the HAL, which make no hulls.
+    from scipy.spatial import ConvexHull, QhullError
+
     try:
         return ConvexHull(vertices)
     except QhullError:
