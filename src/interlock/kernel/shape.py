@@ -87,7 +87,8 @@ def grasped_shape(world: World, fingers: Array, gap: float) -> Shape | None:
 def contains(vertices: Array, points: Array, slack: float = 0.0) -> NDArray[np.bool_]:
     """Which points are within about `slack` metres of a convex shape."""
     planes = ConvexHull(vertices).equations
-    inside = np.ones(len(points), dtype=bool)
+    lower, upper = vertices.min(axis=0) - slack, vertices.max(axis=0) + slack
+    inside = np.asarray(((lower < points) & (points < upper)).all(axis=1))
     # A few planes at a time: every point against every plane can take hundreds of megabytes.
     for some in np.array_split(planes, len(planes) // 16 + 1):
         inside[inside] = (points[inside] @ some[:, :3].T + some[:, 3]).max(axis=1) < slack
