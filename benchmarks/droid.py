@@ -4,7 +4,8 @@
 
 FOLDER holds `episode*_commanded.csv`: a time column and seven joint columns, at 15 Hz. The scene
 is declared clear and has no floor. Each episode is sent in three ways, and the simulator's truth
-gives how far the fingertips strayed from the commanded path and how much longer they took.
+gives how far the fingertips strayed from the commanded path and how much longer they took. For
+comparison, the whole episode is also given straight to the same servos, with no gate.
 """
 
 import argparse
@@ -19,11 +20,12 @@ from scipy.spatial import KDTree
 
 from interlock.arrays import Array
 from interlock.client import Arm
-from interlock.config.scene import parse_scene
+from interlock.config.scene import Scene, parse_scene
 from interlock.pipeline import Pipeline
 from interlock.records import Cause, Progress
 from interlock_sim.kinematics import Kinematics
 from interlock_sim.plant import MujocoPlant
+from interlock_sim.rigs import DirectArm
 from interlock_sim.truth import Truth
 
 DT = 1 / 15
@@ -40,35 +42,49 @@ def when_done(arm: Arm, rows: int, due: float) -> None:
     arm.wait()
 
 
-WAYS: dict[str, tuple[int, Wait]] = {
+WAYS: dict[str, tuple[int, Wait | None]] = {
     "8 rows, by the clock": (8, by_clock),
     "8 rows, each when the last is done": (8, when_done),
     "1 row, by the clock": (1, by_clock),
+    "gate off": (0, None),
 }
 
 
-def run(file: Path, size: int, wait: Wait) -> dict[str, float]:
+def gated(
+    scene: Scene, plant: MujocoPlant, rows: Array, names: tuple[str, ...], size: int, wait: Wait
+) -> tuple[float, int]:
+    """The seconds that the rows took, and how often they were stopped."""
+    stops = 0
+    with closing(Pipeline(scene, plant)) as pipeline, Arm(pipeline, scene) as arm:
+        began = arm.now()
+        for first in range(1, len(rows), size):
+            chunk = rows[first : first + size]
+            arm.send(chunk, DT, names)
+            wait(arm, len(chunk), began + (first - 1 + len(chunk)) * DT)
+            stops += arm.receipt.cause is not Cause.NONE
+        stops += arm.wait().progress is not Progress.DONE
+        return arm.now() - began, stops
+
+
+def direct(plant: MujocoPlant, rows: Array) -> tuple[float, int]:
+    arm, seconds = DirectArm(plant), (len(rows) - 1) * DT
+    arm.send(np.column_stack((rows, np.full(len(rows), plant.state.positions[-1])))[1:], dt=DT)
+    arm.sleep(seconds + 0.1)
+    return seconds, 0
+
+
+def run(file: Path, size: int, wait: Wait | None) -> dict[str, float]:
     table = np.genfromtxt(file, delimiter=",", names=True)
     names = table.dtype.names[1:]
     rows = np.column_stack([table[name] for name in names])
     start = dict(zip(names, rows[0].tolist(), strict=True))
     everywhere = {"lower": [-2, -2, -2], "upper": [2, 2, 2]}
     scene = parse_scene({"robot": "panda", "clear": [everywhere], "sim": {"start": start}})
-    stops = 0
     with tempfile.TemporaryDirectory() as folder:
-        with (
-            closing(MujocoPlant(scene, 0, Path(folder))) as plant,
-            closing(Pipeline(scene, plant)) as pipeline,
-            Arm(pipeline, scene) as arm,
-        ):
-            began = arm.now()
-            for first in range(1, len(rows), size):
-                chunk = rows[first : first + size]
-                arm.send(chunk, DT, names)
-                wait(arm, len(chunk), began + (first - 1 + len(chunk)) * DT)
-                stops += arm.receipt.cause is not Cause.NONE
-            stops += arm.wait().progress is not Progress.DONE
-            seconds = arm.now() - began
+        with closing(MujocoPlant(scene, 0, Path(folder))) as plant:
+            seconds, stops = (
+                gated(scene, plant, rows, names, size, wait) if wait else direct(plant, rows)
+            )
         truth = Truth.load(Path(folder))
 
     robot = scene.load_robot()
