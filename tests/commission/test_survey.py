@@ -115,6 +115,7 @@ def test_proposals_fill_the_blind_space_and_leave_out_the_crate_and_table(watche
     filled = Coverage(found.approving(found.proposals), watched).share
     assert 1 - filled < (1 - found.coverage) / 3
     assert not proposed([0.55, 0.1, 0.06]) and not proposed([0.45, -0.1, -0.01])
+    assert not proposed([0.55, 0.1, 0.123]) and proposed([0.55, 0.1, 0.2])
     through = Box(lower=(0.5, 0.0, 0.05), upper=(0.6, 0.2, 0.2))
     assert empty(watched.scene, 0, [through]) == []
 

@@ -23,6 +23,8 @@ HEADROOM = 0.35
 """Metres above the touch region in which the hand and wrist move."""
 NEAR = 0.12
 """Metres from the arm's watched poses over which the worth of unseen space falls by e."""
+GAP = 0.005
+"""Metres between a box and a surface. A reading that strayed into the box would cast a shadow."""
 MOST_BOXES = 60
 FIXED_VIEWS = 5
 """Of each fixed camera. More show nothing new, once the arm has been seen out of the way."""
@@ -44,7 +46,7 @@ class Coverage:
     """The world that the frames of the arm at rest give, in cubes over all the arm's room."""
 
     def __init__(self, scene: Scene, capture: Capture) -> None:
-        self._world = world = declared_world(scene, capture.robot, capture.measured[0])
+        world = declared_world(scene, capture.robot, capture.measured[0])
         poses = np.array(capture.measured[:: 1 + len(capture.measured) // 200])
         self._arm = apply(scene.base.matrix, Outline(capture.robot).corners(poses).reshape(-1, 3))
         watched = _around(self._arm, scene.base.matrix)
@@ -63,13 +65,14 @@ class Coverage:
         recall(world, scene, scene.kept_views())
         for view in live:
             view.show(world)
-        self._unseen = self._cubes(None)
+        self._unseen = self._not_clear(world)
         blind = world.state(centres) == Space.UNSEEN
         for view in live:
             blind[blind] = ~_has_reading(centres[blind], view)
         for view in still_views(scene, capture, list(capture.cameras)):
             view.show(world)
-        self._hidden = self._cubes(None)
+        self._hidden = self._not_clear(world)
+        self._surface = world.surface(self._centres[0] - CUBE, self._centres[-1] + CUBE)
         self._solid = self._solids(world)
         free = ~self._solid[self._work]
         self.share = float(1 - blind[free].mean()) if free.any() else 0.0
@@ -101,13 +104,17 @@ class Coverage:
                 seeds = np.transpose(np.unravel_index(np.unique(picks), worth.shape))
                 grown = [_grow(seed, wanted, barred, turn) for turn, seed in enumerate(seeds)]
                 low, high = max(grown, key=lambda box: worth[_within(*box)].sum())
-                worth[_within(low, high)] = 0
-                lower, upper = ((np.array([low, high]) + self._first) * CUBE).round(3).tolist()
+                corners = (np.array([low, high]) + self._first) * CUBE
+                drawn_in = _too_near(corners, self._surface)
+                # A sliver of each outer cube is left there, which a later box may take.
+                worth[_within(low, high)] *= 0.3
+                worth[_within(low + drawn_in[0], high - drawn_in[1])] = 0
+                lower, upper = (corners + GAP * drawn_in * [[1], [-1]]).round(3).tolist()
                 boxes.append(Box(lower=lower, upper=upper))
         return boxes
 
-    def _cubes(self, state: Space | None) -> Cubes:
-        return self._marked(self._world.boxes(self._centres[0], self._centres[-1], CUBE, state))
+    def _not_clear(self, world: World) -> Cubes:
+        return self._marked(world.boxes(self._centres[0], self._centres[-1], CUBE))
 
     def _marked(self, points: Array) -> Cubes:
         indices = (np.floor(points / CUBE) - self._first).astype(int)
@@ -117,7 +124,7 @@ class Coverage:
 
     def _solids(self, world: World) -> Cubes:
         """Measured surfaces, and what no view has shown between one and another below it."""
-        solid = self._cubes(Space.OCCUPIED)
+        solid = self._marked(self._surface)
         layers = (solid & self._work).sum(axis=(0, 1)) / max(self._work.any(axis=2).sum(), 1)
         if layers.max() > 0.2:
             solid[..., : layers.argmax() + 1] = True  # The table goes on where it is hidden.
@@ -166,6 +173,17 @@ def _grow(seed: Array, wanted: Cubes, barred: Cubes, turn: int) -> tuple[Array, 
     inside = wanted[_within(*box)]
     spans = [np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
     return np.add(box[0], [s[0] for s in spans]), np.add(box[0], [s[-1] + 1 for s in spans])
+
+
+def _too_near(corners: Array, surface: Array) -> Cubes:
+    """(2, 3): the lower and upper faces of a box that must give way to the surface cells."""
+    near = surface[_inside(surface, corners[0] - GAP, corners[1] + GAP)]
+    beyond = np.hstack((near < corners[0], near > corners[1]))
+    faces = np.zeros(6, bool)
+    while beyond.any():
+        faces[face := beyond.sum(axis=0).argmax()] = True
+        beyond = beyond[~beyond[:, face]]
+    return faces.reshape(2, 3)
 
 
 def _within(low: Array | list[int], high: Array | list[int]) -> tuple[slice, ...]:
