@@ -178,11 +178,11 @@ def assert_stops_short_of_the_wall(graph):
 
 
 @contextmanager
-def live(scene_path):
+def live(scene_path, annex=False):
     scene = load_scene(scene_path)
     with ExitStack() as stack:
         run = scene_path.parent / "run"
-        supervisor = stack.enter_context(Supervisor(Graph(scene, run)))
+        supervisor = stack.enter_context(Supervisor(Graph(scene, run, annex=annex)))
         link = attach(supervisor.graph.roster, lead=0.06, check=supervisor.check)
         stack.enter_context(closing(link))
         link.await_nodes(timeout=START)

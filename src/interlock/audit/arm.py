@@ -9,7 +9,7 @@ import numpy as np
 from interlock.arrays import Array
 from interlock.audit.frames import Frame, Image, Mask, Snapshot
 from interlock.audit.grid import Grid
-from interlock.audit.masks import square
+from interlock.audit.masks import bounds, grown
 from interlock.robot.transforms import apply
 
 MARGIN = 0.008
@@ -31,18 +31,27 @@ def _solids(snapshot: Snapshot, q: Array) -> list[tuple[Array, Array]]:
 
 
 def covered(snapshot: Snapshot, frame: Frame, grid: Grid, depth: Image | None) -> Mask:
-    """The cells that may show the robot. Depth spares what stands in front of it."""
+    """The cells that may show the robot. Depth spares what is well in front or behind."""
     if frame.q is None or frame.camera is None:
         return grid.blank()
     pieces = [apply(pose, vertices) for pose, vertices in _solids(snapshot, frame.q)]
-    fronts = [float(((piece - grid.pose[:3, 3]) @ grid.pose[:3, 2]).min()) for piece in pieces]
-    front = np.full(grid.shape, 1e9, np.float32)
-    for index in np.argsort(fronts)[::-1]:
-        grid.fill(front, pieces[index], fronts[index])
+    depths = [(piece - grid.pose[:3, 3]) @ grid.pose[:3, 2] for piece in pieces]
     margin = MARGIN + frame.camera.position_error + frame.camera.angle_error * grid.distance
-    front = cv2.erode(front, square(math.ceil(grid.cells(margin))))
-    mask: Mask = front < 1e9
-    return mask if depth is None else mask & ((depth == 0) | (depth > front - margin))
+    mask, outline = grid.blank(), np.zeros(grid.shape, np.uint8)
+    for piece, along in zip(pieces, depths, strict=True):
+        outline[:] = 0
+        grid.fill(outline, piece, 1)
+        rows, columns = bounds(outline.view(bool))
+        if rows.start == rows.stop:
+            continue
+        radius = math.ceil(margin * grid.focal[0] / max(float(along.mean()), 0.2))
+        window = tuple(slice(max(0, s.start - radius), s.stop + radius) for s in (rows, columns))
+        own = grown(outline[window].view(bool), radius)
+        if depth is not None:
+            seen = depth[window]
+            own &= (seen == 0) | (seen > along.min() - margin) & (seen < along.max() + margin)
+        mask[window] |= own
+    return mask
 
 
 def near(snapshot: Snapshot, rows: Iterable[Array], points: Image) -> Mask:

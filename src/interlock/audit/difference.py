@@ -13,7 +13,7 @@ SIGMAS = 5.0
 _FLOOR = 10.0
 """Grey levels added to brightness, so that black has a logarithm and no colour."""
 _LEAST_NOISE = 0.3, 0.6
-"""Grey levels, in brightness and in colour. Compression flattens dark areas, and they then seem to have no noise."""
+"""Grey levels, in brightness and in colour. JPEG flattens dark areas, which then seem clean."""
 _SHARED = 0.5
 """Of an edge that both pictures have, the share that focus, tone curves and JPEG may change."""
 _AROUND = (11, 11)
@@ -52,7 +52,8 @@ def differ(before: Image, after: Image, judged: Mask, thresholds: Thresholds) ->
     for step, first, second in zip(steps, cv2.split(one), cv2.split(other), strict=True):
         sharp.append(np.abs(step - cv2.blur(step * weight, _AROUND) * inverse))
         edges = (cv2.absdiff(plane, cv2.blur(plane, _AROUND)) for plane in (first, second))
-        shared.append(cv2.dilate(cv2.min(*edges), square(1)))
+        # JPEG's colour rings further from an edge than its brightness does.
+        shared.append(cv2.dilate(cv2.min(*edges), square(3 if shared else 1)))
     bright, hue = sharp[0], cv2.magnitude(sharp[1], sharp[2])
     bright_edge = _SHARED * shared[0]
     # JPEG spends its bits on brightness, so colour is least sure where that is busy.
@@ -72,7 +73,8 @@ def differ(before: Image, after: Image, judged: Mask, thresholds: Thresholds) ->
     )
     burnt = [cv2.inRange(image, (253,) * 3, (255,) * 3) > 0 for image in (before, after)]
     blind = (SIGMAS * noise > _FAINTEST) | (burnt[0] != burnt[1])
-    blind = grown(thick(blind, max(judged.shape) // 30), 1)
+    # A smaller dark patch is taken for a black thing.
+    blind = grown(thick(blind, max(judged.shape) // 12), 1)
     relit = bool(np.abs(np.log(gain)).max() > 0.04 or spread(size[sample][judged[sample]]) > 0.03)
     return Difference(one, other, changed, tinted, blind, relit, noise, excess)
 

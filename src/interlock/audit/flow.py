@@ -7,14 +7,14 @@ import numpy as np
 
 from interlock.audit.difference import SIGMAS, Difference
 from interlock.audit.frames import Image, Mask
-from interlock.audit.masks import Patch, grown
+from interlock.audit.masks import Patch, grown, square
 from interlock.audit.registration import track
 
 _FAINT = 0.03
 """The gradient, for each cell, below which an edge counts for less."""
 _MATCH = 0.4
 """The least correlation between the edges that went and those that came."""
-_AGREE, _LEAST_TRACKS, _WINDOW = 1.5, 3, 9
+_AGREE, _LEAST_TRACKS, _WINDOW = 1.25, 3, 9
 _PAD = 8
 
 
@@ -73,10 +73,12 @@ def movement(difference: Difference, source: Edges, sink: Edges) -> Movement | N
         return None
     start = start.reshape(-1, 2) + _PAD
     end, returned = track(one, other, start, _WINDOW, levels=0)
-    agree = (returned < 0.5) & (np.linalg.norm(end - start, axis=1) < _AGREE)
-    if agree.sum() < max(_LEAST_TRACKS, len(start) / 4):
+    # The correlation overstates a short step, so the tracks have the last word.
+    steps = (end - start)[(returned < 0.5) & (np.linalg.norm(end - start, axis=1) < 2 * _AGREE)]
+    agree = np.linalg.norm(steps[:, None] - steps, axis=2) < _AGREE
+    if agree.sum(axis=1).max(initial=0) < max(_LEAST_TRACKS, len(start) / 4):
         return None
-    return Movement(guess + np.median((end - start)[agree], axis=0), match)
+    return Movement(guess + np.median(steps[agree[agree.sum(axis=1).argmax()]], axis=0), match)
 
 
 def explains(difference: Difference, patch: Patch, step: Image) -> bool:
@@ -88,7 +90,10 @@ def explains(difference: Difference, patch: Patch, step: Image) -> bool:
         image[_PAD:-_PAD, _PAD:-_PAD][patch.mask]
         for image in (np.minimum(came, left), _length(here[1] - here[0]))
     )
-    wrong: Mask = misfit > 0.5 * change + SIGMAS * patch.of(difference.noise)
+    # Half a cell's error in the step is excused.
+    slope = np.minimum(*(cv2.dilate(_length(_gradient(one)), square(1)) for one in here))
+    slack = 0.5 * slope[_PAD:-_PAD, _PAD:-_PAD][patch.mask] + SIGMAS * patch.of(difference.noise)
+    wrong: Mask = (misfit > 0.5 * change + slack) & (change > 2 * slack)
     return bool(wrong.sum() <= min(0.1 * patch.area, 12))
 
 

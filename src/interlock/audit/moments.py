@@ -12,6 +12,8 @@ from interlock.audit.masks import grown, thick
 
 WINDOW = 2.0
 """Seconds within which another frame is nearby."""
+BLEED = 3
+"""Cells over which blur and JPEG spread a colour."""
 _STIRRED = 0.005
 """Metres at 1 m by which depth must differ between two moments for the scene to be in motion."""
 
@@ -61,7 +63,9 @@ def compose(snapshot: Snapshot, frames: list[Frame], grid: Grid) -> Layer:
         gained[gained] = ~arm.near(snapshot, passed, grid.points(other.depth)[gained])
         colour = layer.colour
         if colour is not None and other.colour is not None:
-            colour = np.where((gained & layer.hidden)[..., None], other.colour, colour)
+            # The arm's colour bleeds over its outline, in both frames.
+            gained &= ~grown(other.hidden, 2 * BLEED)
+            colour = np.where(grown(gained & layer.hidden, BLEED)[..., None], other.colour, colour)
         elif colour is not None:
             gained &= ~layer.hidden
         layer = Layer(colour, np.where(gained, other.depth, layer.depth), layer.hidden & ~gained)

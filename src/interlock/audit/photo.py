@@ -1,8 +1,8 @@
 """Settles each colour proposal: a movement, lighting, or something that cannot be verified."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import permutations, product
 
 import cv2
 import numpy as np
@@ -22,10 +22,15 @@ _LARGEST = 0.15
 """The share of the picture beyond which a patch is not one thing, and is not followed."""
 _REACH = 0.025
 """The share of the picture from which a change that crosses its border may be an arm."""
-_SHARP, _CRISP = 0.2, 0.28
+_SHARP, _CRISP = 0.2, 0.3
 """Any outline in focus is sharper than the first. Only the hardest shadows reach the second."""
+_STEP = 0.025
+"""A change with no greater kink than this has no outline."""
 _CLEAN = 0.6
 """The correlation from which a grey shape has moved as a whole, as shadows seldom do."""
+
+Call = tuple[Reason, str]
+_UNCONFIRMED = Reason.UNVERIFIED, "the picture changed, but no movement confirms it"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,76 +48,90 @@ class Context:
     """Whether something has shown that the camera stood still."""
 
 
-def settle(difference: Difference, context: Context) -> Iterator[Finding]:
+def settle(difference: Difference, context: Context) -> list[Finding]:
     proposals = [one for one in patches(difference.changed, _JOIN) if one.area >= LEAST_AREA]
     if not proposals:
-        return
-    grid, by_allowed = context.grid, grown(context.allowed | context.hidden, 2 * _JOIN)
-    edges = cache(lambda patch: flow.edges(difference, patch))
-    unsettled: list[Patch] = []
-    doubts: list[Finding] = []
-    followed = verified = 0
-    for patch in proposals:
+        return []
+    settler, grid = _Settler(difference, context), context.grid
+    calls = {patch: call for patch in proposals if (call := settler.call(patch))}
+    if context.anchored and all(reason is not Reason.MOVED for reason, _ in calls.values()):
+        calls |= settler.far_move()
+    return [Finding(*call, grid.name, grid.box(patch)) for patch, call in calls.items()]
+
+
+class _Settler:
+    def __init__(self, difference: Difference, context: Context) -> None:
+        self._difference, self._context, self._grid = difference, context, context.grid
+        movers = context.allowed | context.hidden
+        self._beside, self._around = (
+            grown(movers, 2 * _JOIN),
+            grown(movers, max(movers.shape) // 12),
+        )
+        self._edges = cache(partial(flow.edges, difference))
+        self._followed = 0
+        self._stranded: list[Patch] = []
+        """Changes that are no shadow, and no movement within themselves."""
+
+    def call(self, patch: Patch) -> Call | None:
+        """None for lighting, and for a movement within the tolerance."""
+        difference, context = self._difference, self._context
         shade = patch.of(difference.tinted).sum() < LEAST_AREA
-        sharpness = _sharpness(difference, patch)
-        beside = patch.of(by_allowed).any()
-        cast = difference.relit or context.arm_moved or beside
+        sharpness, step = _outline(difference, patch)
         level = context.level is not None and patch.of(context.level).mean() > 0.5
-        if shade and level and sharpness < _SHARP:
-            continue
-        message = "the picture changed, but no movement confirms it"
-        if context.level is None and _reaches_in(patch, grid):
-            message = "something reaches in from the picture's edge, as an arm does"
-            doubts.append(Finding(Reason.OCCLUDED, message, grid.name, grid.box(patch)))
-            continue
+        soft = sharpness < _SHARP and step < _STEP
+        if shade and level and soft:
+            return None
+        if context.level is None and _reaches_in(patch, self._grid):
+            return Reason.OCCLUDED, "something reaches in from the picture's edge, as an arm does"
         moved = None
-        if followed < _MOST_FOLLOWED and patch.mask.size < _LARGEST * by_allowed.size:
-            followed += 1
-            moved = flow.movement(difference, edges(patch), edges(patch))
-            unsettled += [] if moved or shade else [patch]
+        if followed := self._followed < _MOST_FOLLOWED and self._one_thing(patch):
+            self._followed += 1
+            moved = self._movement(patch, patch)
+            self._stranded += [] if moved or shade else [patch]
         whole = moved and moved.match >= _CLEAN
-        if shade and level and cast and not whole:
-            continue
-        if moved and moved.length <= grid.tolerance:
-            if flow.explains(difference, patch, moved.step):
-                continue
-        elif moved and shade and (difference.relit or ((cast or not whole) and sharpness < _CRISP)):
-            message = "a shadow or a grey thing moved"
-        elif moved and context.anchored:
-            verified += 1
-            yield _moved(moved, patch, grid)
-            continue
-        doubts.append(Finding(Reason.UNVERIFIED, message, grid.name, grid.box(patch)))
-    if context.anchored and unsettled and not verified:
-        # A thing that went far left one patch and made another, perhaps in an allowed region.
-        inside = [
-            one for one in patches(context.allowed) if one.mask.size < _LARGEST * by_allowed.size
-        ]
-        nearby = unsettled[:_MOST_PARTNERS]
-        routes = [(a, b) for a in nearby for b in nearby if a is not b]
-        routes += [pair for a in nearby[:2] for b in inside[:2] for pair in ((a, b), (b, a))]
-        for source, sink in routes:
-            moved = flow.movement(difference, edges(source), edges(sink))
+        blurred = sharpness < _CRISP
+        cast = difference.relit or context.arm_moved or (blurred and patch.of(self._beside).any())
+        if shade and level and cast and not (moved and (whole or not blurred)):
+            return None
+        if not moved:
+            shadow = shade and soft and followed and patch.of(self._around).all()
+            return None if shadow else _UNCONFIRMED
+        if moved.length <= self._grid.tolerance:
+            return None if flow.explains(difference, patch, moved.step) else _UNCONFIRMED
+        if shade and (difference.relit or (blurred and (cast or not whole))):
+            return Reason.UNVERIFIED, "a shadow or a grey thing moved"
+        return self._moved(moved) if context.anchored else _UNCONFIRMED
+
+    def far_move(self) -> dict[Patch, Call]:
+        """A thing that went far left one patch and made another, perhaps in an allowed region."""
+        if not (ends := self._stranded[:_MOST_PARTNERS]):
+            return {}
+        inside = list(filter(self._one_thing, patches(self._context.allowed)))
+        routes = list(permutations(ends, 2))
+        routes += [route for pair in product(ends[:2], inside[:2]) for route in permutations(pair)]
+        for route in routes:
+            moved = self._movement(*route)
             if moved and moved.match >= _CLEAN:
-                ends = [one for one in (source, sink) if one in nearby]
-                yield from (_moved(moved, one, grid) for one in ends)
-                doubts = [one for one in doubts if one.region not in map(grid.box, ends)]
-                break
-    yield from doubts
+                return {patch: self._moved(moved) for patch in route if patch in ends}
+        return {}
+
+    def _movement(self, source: Patch, sink: Patch) -> flow.Movement | None:
+        return flow.movement(self._difference, self._edges(source), self._edges(sink))
+
+    def _one_thing(self, patch: Patch) -> bool:
+        return patch.mask.size < _LARGEST * self._beside.size
+
+    def _moved(self, moved: flow.Movement) -> Call:
+        return Reason.MOVED, f"something moved {moved.length * self._grid.step:.0f} px"
 
 
-def _moved(moved: flow.Movement, patch: Patch, grid: Grid) -> Finding:
-    message = f"something moved {moved.length * grid.step:.0f} px"
-    return Finding(Reason.MOVED, message, grid.name, grid.box(patch))
-
-
-def _sharpness(difference: Difference, patch: Patch) -> float:
-    """The share of the change in brightness that comes within one cell."""
+def _outline(difference: Difference, patch: Patch) -> tuple[float, float]:
+    """Of the change in brightness: the share that comes within one cell, and its greatest kink."""
     change = difference.after[patch.window][..., 0] - difference.before[patch.window][..., 0]
     slope = cv2.magnitude(*(cv2.Sobel(change, -1, x, 1 - x, scale=1 / 8) for x in (1, 0)))
-    return float(
-        slope[patch.mask].max() / max(np.ptp(change[patch.mask]), np.abs(change[patch.mask]).max())
-    )
+    kink, values = np.abs(change - cv2.blur(change, (5, 5))), change[patch.mask]
+    depth = max(np.abs(values).max(), 1e-6)
+    return float(slope[patch.mask].max() / depth), float(kink[patch.mask].max())
 
 
 def _reaches_in(patch: Patch, grid: Grid) -> bool:

@@ -19,6 +19,8 @@ DOUBT = 0.7
 """A change of more than this share of the tolerance is too close to call."""
 _LEAST_VERIFIED, _LEAST_DOUBTED = 6, 4
 _MOST_PROBED = 1500
+_ROUNDING = 0.0008
+"""Metres. Readings in whole millimetres flicker by one, and their median shows no noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +50,8 @@ def measure(before: Image, after: Image, tolerance: float, thresholds: Threshold
     squared, read = np.maximum(nearer * nearer, 0.25), nearer > 0
     gap = cv2.absdiff(before, after) / squared
     noise = SIGMAS * spread(gap[::3, ::3][read[::3, ::3]])
-    limit = (noise + thresholds.depth) * squared
-    differs = read & (gap > noise + thresholds.depth)
+    limit = (noise + thresholds.depth) * squared + _ROUNDING
+    differs = read & (gap * squared > limit)
     return Relief(
         before, after, differs | read & (limit < 2 * tolerance), differs, limit, gap - noise
     )
@@ -57,10 +59,12 @@ def measure(before: Image, after: Image, tolerance: float, thresholds: Threshold
 
 def edges_shifted(relief: Relief, excused: Mask) -> bool:
     """Whether most outlines differ, as when a camera slides along a table."""
-    both = ~grown(~relief.read | excused, 1)
+    both = ~grown((relief.nearer == 0) | excused, 1)
     step = cv2.morphologyEx(relief.before, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     outline = both & (step > 0.01 + 4 * relief.limit)
-    shifted = outline & grown(relief.differs, 1)
+    # Any outline flickers by one cell.
+    wide = cv2.erode(relief.differs.view(np.uint8), np.ones((2, 2), np.uint8)).view(bool)
+    shifted = outline & grown(wide, 2)
     if shifted.sum() < max(50, outline.sum() / 2):
         return False
     return shifted[bounds(shifted)].size > shifted.size / 8
@@ -85,6 +89,8 @@ def settle(relief: Relief, suspect: Mask, tolerance: float, grid: Grid) -> Itera
             sure[rows, columns] = (reading > depth + noise).all(axis=1)
     if not doubted.any():
         return
+    # Readings at the rim of a hole are often wrong by centimetres.
+    sure &= ~grown(nearer == 0, 2)
     for patch in patches(suspect & grown(doubted, 2), 3):
         if patch.of(sure).sum() >= _LEAST_VERIFIED:
             reason, size = Reason.CHANGED, "more than"

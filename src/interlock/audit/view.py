@@ -11,10 +11,13 @@ from interlock.audit.findings import Finding, Reason
 from interlock.audit.frames import Frame, Image, Mask, Snapshot
 from interlock.audit.grid import Grid
 from interlock.audit.masks import grown, thick
-from interlock.audit.moments import Layer, alike, compose
+from interlock.audit.moments import BLEED, Layer, alike, compose
 from interlock.audit.registration import register, register_depth
 from interlock.audit.thresholds import Thresholds
 from interlock.config.allowed import Allowed, Region
+
+_MOST_SHIFT = 3.0
+"""Cells of camera shake that are corrected. More loses a border, and adds parallax."""
 
 
 class View:
@@ -69,7 +72,11 @@ class View:
             unsure = occluded | before.hidden | after.hidden | self.inside(self._regions, None)
             found = register(before.colour, after.colour, unsure)
             shift = found.shift
-            if shift and shift <= min(grid.tolerance, 3.0) and found.homography is not None:
+            if (
+                shift
+                and shift <= min(1.5 * grid.tolerance, _MOST_SHIFT)
+                and found.homography is not None
+            ):
                 after = after.warped(found.homography)
             elif shift and found.homography is not None:
                 self._doubt(Reason.CAMERA_MOVED, f"the camera moved {shift * grid.step:.0f} px")
@@ -115,9 +122,9 @@ class View:
         self.gaps[Reason.OCCLUDED], self.gaps[Reason.UNCOVERED] = screened & ~uncovered, uncovered
         # Things stand on something. So a narrow hole far from every protected surface, such as
         # a stereo camera leaves beside a table's edge, is not one of them.
-        unread, radius = ~found.read & ~self.hidden, round(grid.cells(0.02))
-        matters = thick(unread, radius) | grown(behind & (farther > 0), radius)
-        self.gaps[Reason.UNSEEN] = behind & unread & matters
+        hole, radius = (farther == 0) & ~self.hidden, round(grid.cells(0.02))
+        matters = thick(hole, radius) | grown(behind & (farther > 0), radius)
+        self.gaps[Reason.UNSEEN] = behind & ~found.read & ~self.hidden & matters
         self.compared = self._judged & found.read & ~self.hidden
         self.relief, self.steady = found, before * (found.read & ~found.differs)
         return True
@@ -127,7 +134,7 @@ class View:
         if found := self.relief:
             # Colour bleeds over an outline, which depth has dealt with.
             solid = found.differs & (cv2.absdiff(found.before, found.after) > relief.RISE)
-            judged &= ~grown(self.hidden | solid, 3)
+            judged &= ~grown(self.hidden | solid, BLEED)
             level, anchored = grown(found.read, 2), True
         self.difference = difference = differ(before, after, judged, self._thresholds)
         joints = [frame.q for _, frame in self._sides]

@@ -1,4 +1,4 @@
-"""Photographs a tabletop: shadows with soft edges, sensor noise, JPEG and a depth camera's faults."""
+"""Photographs a tabletop: soft shadows, sensor noise, JPEG and a depth camera's faults."""
 
 from dataclasses import dataclass
 
