@@ -151,7 +151,7 @@ def _read_array(data: bytes, at: int) -> tuple[Array, int]:
     start = at + 1 + 4 * len(shape)
     end = start + 8 * math.prod(shape)
     # The slice is a copy, which aligns the numbers and lets the rest of the data go.
-    return np.frombuffer(data[start:end], "<f8").reshape(shape), end
+    return np.frombuffer(data[start:end], "<f8").reshape(shape or 1), end
 
 
 def _sequence(writer: Writer, reader: Reader) -> tuple[Writer, Reader]:

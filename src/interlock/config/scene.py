@@ -43,6 +43,7 @@ from interlock.robot.model import Robot, Tracking
 from interlock.robot.solids import FIXTURE_PIECES
 from interlock.world.camera import Camera
 from interlock.world.views import KeptView, read_views
+from interlock.world.world import payload_vertices
 
 if TYPE_CHECKING:
     from interlock.world.octomap import Tree
@@ -351,7 +352,8 @@ def parse_scene(data: Any, source: Path | None = None) -> Scene:
         with blame(source, "payload"):
             if not robot.grippers:
                 raise InputError(f"the robot {robot.name!r} has no `grippers` to carry one")
-            scene.payload.pieces()
+            for piece in scene.payload.pieces():
+                payload_vertices(piece)
     if scene.audit and robot.base:
         with blame(source, "audit"):
             raise InputError("needs fixed cameras, and this robot has a mobile base")

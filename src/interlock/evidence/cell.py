@@ -10,13 +10,14 @@ from typing import Any, get_args, get_origin
 import numpy as np
 from pydantic import PrivateAttr
 
-from interlock.arrays import Array
+from interlock.arrays import Array, finite, rigid
 from interlock.config.contract import Contract
 from interlock.config.scene import Fixture, Scene
 from interlock.config.values import Solid
 from interlock.encoding import layout
 from interlock.errors import InputError
-from interlock.robot.model import Robot
+from interlock.robot.model import JointKind, Robot
+from interlock.world.world import MAX_EXTENT
 
 ROBOT, SCENE = "record/robot.json", "record/scene.json"
 
@@ -96,10 +97,33 @@ def restore(scene_file: bytes, robot_file: bytes) -> StoredScene:
         for solid, pieces in zip((*scene.fixtures, scene.payload), shapes, strict=True):
             if solid:
                 solid._pieces = [_built(Array, piece) for piece in pieces]
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        _require_sound(scene)
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         problem = " ".join(str(error).split())[:200]
         raise InputError(f"this version cannot read the run's robot or scene: {problem}") from None
     return scene
+
+
+def _require_sound(scene: StoredScene) -> None:
+    """A run may come from a stranger, and has been through none of a robot file's checks."""
+    robot = scene.load_robot()
+    joints = len(robot.joint_names)
+    for limit in (robot.lower, robot.upper, robot.max_velocity, robot.max_acceleration, robot.home):
+        if limit.shape != (joints,) or np.isnan(limit).any():
+            raise ValueError("a limit is not one number for each joint")
+    for number, link in enumerate(robot.links):
+        rigid(link.origin, "a link's origin")
+        finite([*link.axis, link.multiplier, link.offset], "a joint's axis and gearing", 5)
+        driven = link.kind is JointKind.FIXED or 0 <= link.index < joints
+        if not (driven and -1 <= link.parent < number):
+            raise ValueError(f"the link {link.name!r} has no such parent or joint")
+    solids = [solid for solid in (*scene.fixtures, scene.payload) if solid]
+    pieces = [piece for solid in solids for piece in solid.pieces()]
+    for vertices in (*pieces, *(part.vertices for part in robot.parts)):
+        if np.abs(finite(vertices, "a hull", None, 3)).max() > MAX_EXTENT:
+            raise ValueError("a hull is too large")
+    if (joints and not robot.parts) or any(len(pair) != 2 for pair in robot.self_pairs):
+        raise ValueError("the robot has no shape, or a pair is not of two links")
 
 
 def _plain(value: Any) -> Any:

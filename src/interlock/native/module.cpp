@@ -342,6 +342,15 @@ void bind_checker(py::module_& m) {
 }  // namespace
 
 PYBIND11_MODULE(_native, m) {
+  // Whatever `require` refuses came from a caller's numbers.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::invalid_argument& error) {
+      const py::object kind = py::module_::import("interlock.errors").attr("InputError");
+      PyErr_SetString(kind.ptr(), error.what());
+    }
+  });
   m.attr("CELL") = 0.00125;
   py::enum_<Space>(m, "Space")
       .value("CLEAR", Space::kClear)

@@ -17,6 +17,8 @@ RATE = 125.0
 PATIENCE = 5.0
 HEADER = struct.Struct(">HB")
 _SAMPLE = struct.Struct(">B7d")
+_LONGEST = 1e10
+"""Seconds. A controller counts from its start-up."""
 
 
 class Package(IntEnum):
@@ -50,6 +52,9 @@ def joints(host: str, port: int = PORT) -> Iterator[tuple[float, Array]]:
             if len(data := _receive(link, Package.DATA)) != _SAMPLE.size:
                 raise ReplyError(f"an RTDE sample has {len(data)} bytes, not {_SAMPLE.size}")
             _, stamp, *q = _SAMPLE.unpack(data)
+            # The feed would move every later stamp by a wild one.
+            if not 0 <= stamp < _LONGEST:
+                raise ReplyError(f"an RTDE sample is stamped {stamp:g} s")
             yield stamp, np.array(q)
 
 

@@ -36,8 +36,8 @@ class Camera:
     """The furthest that it may be turned from its given orientation, in radians."""
 
     def __post_init__(self) -> None:
-        if not (0 < self.fx < 1e6 and 0 < self.fy < 1e6):
-            raise InputError(f"a camera's fx and fy must be positive, not {self.fx} and {self.fy}")
+        if not (1 <= self.fx < 1e6 and 1 <= self.fy < 1e6):
+            raise InputError(f"a camera's fx and fy must be in pixels, not {self.fx} and {self.fy}")
         if not (abs(self.cx) < 1e6 and abs(self.cy) < 1e6):
             raise InputError(f"a camera's cx and cy must be finite, not {self.cx} and {self.cy}")
         for name, limit in _LIMITS.items():

@@ -25,6 +25,8 @@ BEYOND_REACH = 0.4
 SKIN = 0.003
 """Metres by which the real robot may stand out from its collision hulls."""
 MAX_EXTENT = 1000.0
+MAX_PAYLOAD = 5.0
+"""Metres from its link. A check's time grows with the cube of a part's size."""
 MAX_UPDATE_BYTES = 1 << 29
 _LATEST_FRAME = 1.0
 """Seconds for which a frame's finds are kept, to undo an older frame that arrives after it."""
@@ -97,7 +99,7 @@ class World:
         """Add a convex piece of a payload, in a link's frame. Its image is then no obstacle."""
         if any(part.name == name for part in self.robot.parts):
             raise InputError(f"a payload cannot share the name of the link {name!r}")
-        self._hold((*self.payloads, Part(name, link, _vertices(vertices))), self.fixtures)
+        self._hold((*self.payloads, Part(name, link, payload_vertices(vertices))), self.fixtures)
         self._put_down.clear()  # A thing that is grasped again takes its image with it.
 
     def detach(self, name: str) -> None:
@@ -279,8 +281,12 @@ def cells_within(lower: Array, upper: Array) -> Array:
     return cells_touching(lower + 0.998 * CELL, upper - 0.998 * CELL)
 
 
-def _vertices(vertices: ArrayLike) -> Array:
+def payload_vertices(vertices: ArrayLike) -> Array:
+    return _vertices(vertices, MAX_PAYLOAD)
+
+
+def _vertices(vertices: ArrayLike, extent: float = MAX_EXTENT) -> Array:
     points = finite(vertices, "vertices", None, 3).copy()
-    if np.abs(points).max() > MAX_EXTENT:
-        raise InputError(f"vertices must be in metres, and within {MAX_EXTENT:.0f} of the origin")
+    if np.abs(points).max() > extent:
+        raise InputError(f"vertices must be in metres, and within {extent:.0f} of the origin")
     return points

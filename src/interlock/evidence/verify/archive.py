@@ -49,7 +49,7 @@ class Archive:
         except READ_ERRORS:
             raise InputError(f"{self.path}: not a run folder, nor a readable ZIP of one") from None
         self._limit(len(self._zip.infolist()))
-        members = [member for member in self._zip.infolist() if not member.is_dir()]
+        members = [member for member in self._zip.infolist() if member.filename[-1:] != "/"]
         seen: set[str] = set()
         for member in members:
             if flaw := _flaw(member, seen):
