@@ -7,7 +7,7 @@ RUN := source setup.bash &&
 NATIVE := $(wildcard src/interlock/native/*.cpp src/interlock/native/*.hpp)
 
 .NOTPARALLEL:
-.PHONY: demo test lint setup setup-tests wheels gazebo interfaces pins clean
+.PHONY: demo test lint setup setup-tests wheels fuzz gazebo interfaces pins clean
 
 demo: setup
 	@$(RUN) interlock run shelf
@@ -28,6 +28,11 @@ setup:
 
 setup-tests:
 	@scripts/setup.sh tests
+
+# A minute for each decoder. For others: make fuzz FUZZ="--seconds 600 signed".
+fuzz: setup
+	.venv/bin/uv pip install --quiet --python .venv/bin/python -c constraints.txt --group fuzz
+	$(RUN) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests python -m fuzz $(FUZZ)
 
 # Interlock, and the ROS interfaces that its graph needs, for `pip install dist/*.whl` elsewhere.
 wheels: setup
@@ -51,8 +56,8 @@ interfaces: setup
 
 # After a change to the dependencies in pyproject.toml.
 pins:
-	.venv/bin/uv pip compile pyproject.toml --all-extras --group dev --group ros-wheels --quiet \
-	  --universal --python-version 3.11 --no-header --no-annotate --output-file constraints.txt
+	.venv/bin/uv pip compile pyproject.toml --all-extras --group dev --group fuzz --group ros-wheels \
+	  --quiet --universal --python-version 3.11 --no-header --no-annotate --output-file constraints.txt
 
 clean:
 	rm -rf .venv .gazebo build dist install log src/interlock/_native*.so

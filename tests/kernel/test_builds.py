@@ -3,17 +3,15 @@
 import json
 import os
 import platform
-import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
-import pybind11
 import pytest
+from support.builds import ROOT, run, sanitized, sanitizing
 
 from interlock import builds
 
-ROOT = Path(__file__).parents[2]
 TESTS = [
     "tests/kernel/test_against_coal.py",
     "tests/kernel/test_kernel.py",
@@ -23,10 +21,8 @@ TESTS = [
 # These repeat code that others cover, and take minutes under the sanitizers.
 LONG = "thousand or many_views or graze or stray or 4_mm"
 RUN_ON_BUILD = """
-import importlib.util, sys, pytest, interlock
-spec = importlib.util.spec_from_file_location("interlock._native", sys.argv[1])
-interlock._native = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(interlock._native)
+import runpy, sys, pytest
+runpy.run_path("tests/support/builds.py")["use"](sys.argv[1])
 sys.exit(pytest.main(sys.argv[2:]))
 """
 RUN_WITHOUT_ROS = """
@@ -47,16 +43,9 @@ NEHALEM = "sse sse2 pni ssse3 cx16 sse4_1 sse4_2 popcnt lahf_lm"
 HASWELL = f"{NEHALEM} fma movbe xsave avx f16c abm bmi1 avx2 bmi2"
 
 
-def run(*command, cwd=ROOT, env=None):
-    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
-    return done
-
-
 def assert_geometry_passes(folder, without, env=None):
-    (module,) = folder.glob("_native*.so")
     options = "-qsx", "-p", "no:cacheprovider", "-k", f"not ({without})"
-    done = run(sys.executable, "-c", RUN_ON_BUILD, module, *options, *TESTS, env=env)
+    done = run(sys.executable, "-c", RUN_ON_BUILD, folder, *options, *TESTS, env=env)
     assert " passed" in done.stdout
 
 
@@ -132,20 +121,4 @@ def test_a_cpu_is_given_only_the_levels_that_it_has_in_full(flags, expected):
 
 
 def test_geometry_passes_under_the_sanitizers():
-    folder = ROOT / "build" / "sanitized"
-    defines = {
-        "INTERLOCK_ARCH": "native",
-        "INTERLOCK_SANITIZE": True,
-        "CMAKE_CXX_FLAGS": "-Werror",
-        "CMAKE_DISABLE_FIND_PACKAGE_ament_cmake": True,
-        "pybind11_DIR": pybind11.get_cmake_dir(),
-        "Python_EXECUTABLE": sys.executable,
-    }
-    run("cmake", "-S", "src/interlock", "-B", folder, *(f"-D{k}={v}" for k, v in defines.items()))
-    run("cmake", "--build", folder)
-    # Python is not built with either, and never frees all that it holds.
-    libraries = ("libasan.so", "libstdc++.so")
-    runtimes = (run("c++", f"-print-file-name={name}").stdout.strip() for name in libraries)
-    options = "detect_leaks=0:malloc_context_size=0"
-    env = os.environ | {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": options}
-    assert_geometry_passes(folder, without=LONG, env=env)
+    assert_geometry_passes(sanitized(), without=LONG, env=sanitizing())
