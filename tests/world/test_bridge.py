@@ -95,6 +95,19 @@ def test_a_failing_camera_holds_the_arm_within_the_age_limit_and_is_named(kind, 
         assert arm.wait().progress is Progress.DONE
 
 
+@pytest.mark.parametrize(("surface", "held"), [(False, True), (True, False)])
+def test_the_only_camera_may_be_blank_on_the_arm_only_up_close(surface, held):
+    rig = Cell(open_scene(cameras=[WRIST]))
+    blank = np.zeros((30, 40), np.uint16)
+    rig.plant.sense = lambda q: [q, DepthFrame("wrist", q.stamp - 0.02, blank, 40, 40, 20, 15)]
+    rig.run(0.05)
+    if surface:
+        rig.nodes[Role.BRIDGE].world.set_boxes([[0.35, 0, 0.4]], 0.02, Space.OCCUPIED)
+    rig.run(0.2)
+    doubt = rig.nodes[Role.KERNEL].checker.replica.doubt(rig.now())
+    assert ("no readings" in doubt[1]) if held else doubt is None
+
+
 def test_a_noiseless_camera_may_repeat_itself_while_nothing_moves_in_its_view():
     away = {"position": [1.5, 0, 0.5], "look_at": [2.5, 0, 0.5]}
     for camera in (FRONT, FRONT | {"pose": away}):

@@ -19,7 +19,7 @@ from interlock.robot.outline import Outline
 from interlock.world.camera import Camera
 from interlock.world.cloud import integrate_points
 from interlock.world.repeats import Repeats
-from interlock.world.world import World
+from interlock.world.world import SIZES, Space, World
 
 Reading = DepthFrame | Cloud | Tree
 
@@ -27,6 +27,8 @@ OCTOMAP = "octomap"
 """The sensor name of the scene's OctoMap topic."""
 _WAITING = 4
 """How many frames may wait for the joint states of their capture time."""
+_CLOSE = 0.3
+"""Metres within which a surface may be too near for a depth camera to read."""
 
 
 class Source(ABC):
@@ -98,6 +100,7 @@ class MountedSource(Source):
         self._camera, self._world, self._joints = camera, world, joints
         self._robot = scene.load_robot()
         self._outline = Outline(self._robot)
+        self._watched = any(not other.link for other in scene.cameras)
         self._base, self._mount = scene.base.matrix, camera.pose.matrix
         self._repeats = Repeats(self._outline, self._base, camera.link)
 
@@ -144,11 +147,20 @@ class MountedSource(Source):
         return self._base @ self._robot.pose(q, link) @ self._mount if link else self._mount
 
     def _require_live(self, frame: DepthFrame | Cloud, seeing: bool, q: Array, pose: Array) -> None:
-        # A camera on the arm is rightly blank when all is nearer than its least range.
-        if not (seeing or self._camera.link):
+        if not (seeing or self._may_be_blank(pose[:3, 3])):
             raise InputError("its frames hold no readings; is it covered?")
         if seeing and self._repeats.frozen(frame, q, pose):
             raise InputError("it repeats one frame under new stamps")
+
+    def _may_be_blank(self, eye: Array) -> bool:
+        """A camera on the arm is rightly blank when all is nearer than its least range."""
+        world = self._world
+        if not self._camera.link:
+            return False
+        if self._watched or world.payloads:
+            return True
+        # With no fixed camera the robot would be blind, so there must be a reason.
+        return bool(len(world.boxes(eye - _CLOSE, eye + _CLOSE, SIZES[3], Space.OCCUPIED)))
 
 
 class DepthSource(MountedSource):
