@@ -74,7 +74,7 @@ def test_a_goal_in_another_frame_needs_a_plan_that_ends_there(tmp_path):
         node.create_timer(0.1, lambda: frames.publish(TFMessage(transforms=[dock])))
         bench.hands_over = False
         for frame in ("dock", "nowhere"):
-            wrong = bench.finish(bench.base.go(bench.note(Goal(0.5, 0.0, frame=frame))))
+            wrong = bench.finish(bench.base.go(bench.note(Goal(0.4, 0.0, frame=frame))))
             assert (wrong.cause, wrong.operation.outputs) == (Cause.NO_PLAN, 0)
         assert bench.finish(bench.base.go(bench.note(Goal(0.5, 0.0, frame="odom")))).succeeded
         yield
