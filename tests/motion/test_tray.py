@@ -15,7 +15,7 @@ from interlock.evidence.replay import replay
 from interlock.motion.plan import Handover
 from interlock.motion.shaper import Shaper
 from interlock.motion.tray_follower import follower_of
-from interlock.records import Ask, Cause, Progress, Request, Role
+from interlock.records import Ask, Cause, Progress, Request, Role, Stop
 from interlock.transport import AuthorityError
 from interlock_sim.kinematics import Kinematics
 from interlock_sim.studies.common import straight_move, study_scene
@@ -152,6 +152,25 @@ def test_the_load_stays_through_a_hold_and_its_resumption(silence):
         cell.nodes[Role.BRIDGE] = bridge
         assert arm.wait().progress is Progress.DONE
         assert 3.65 < arm.now() - began < 4 + silence
+    assert needed_in(cell) <= GRIP
+
+
+def test_the_load_stays_when_a_world_update_is_lost():
+    cell = Cell(SCENE, q=START)
+    with Arm(cell, SCENE) as arm:
+        arm.send_plan(MOVE)
+        arm.sleep(1.0)
+        replica = cell.nodes[Role.KERNEL].checker.replica
+        apply, lost = replica.apply, set()
+
+        def losing_one_of_each_kind(update):
+            if update.snapshot in lost:
+                apply(update)
+            lost.add(update.snapshot)
+
+        replica.apply = losing_one_of_each_kind
+        assert arm.wait().progress is Progress.DONE
+    assert cell.last(Stop).cause is Cause.NO_WORLD
     assert needed_in(cell) <= GRIP
 
 
