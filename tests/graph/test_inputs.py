@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from array import array
+from contextlib import closing
 
 import numpy as np
 import octomap
@@ -25,13 +26,16 @@ from support.graph import (
 )
 
 import interlock
+from interlock import operator
 from interlock.commission import passes
+from interlock.note import FaultNote
 from interlock.records import Progress, Role
 from interlock_ros import domain, standard
 from interlock_ros.action import NAME
 from interlock_ros.diagnostics import diagnoses
 from interlock_ros.graph import Graph
 from interlock_ros.supervisor import Supervisor
+from interlock_ros.transport import attach
 
 
 def answer(graph, future):
@@ -136,3 +140,12 @@ def test_a_scene_without_a_simulator_keeps_the_users_domain_and_clock(tmp_path, 
             assert arm.wait().progress is Progress.DONE
             assert arm.observe().positions[0] == pytest.approx(-0.2, abs=0.01)
             assert arm.now() > 1e9
+        with closing(attach(graph.roster)) as link:
+            until(lambda: operator.stop(link).result == "pass")
+    # The next graph on this robot will begin with the stop.
+    (notes,) = (tmp_path / "interlock" / "faults").iterdir()
+    assert (
+        FaultNote(notes, Role.GATE).recall()[0]
+        == FaultNote(notes, Role.HAL).recall()[0]
+        == "stopped"
+    )
