@@ -16,6 +16,7 @@ from interlock.client import Arm
 from interlock.config.scene import Scene
 from interlock.errors import InputError
 from interlock.evidence import cdr
+from interlock.policy.fingerprints import PLAIN
 from interlock.records import Progress, Receipt
 from interlock.transport import AuthorityError
 from interlock_ros.transport import RosTransport
@@ -25,6 +26,14 @@ NAME = "interlock/execute"
 
 class Cancelled(Exception):
     pass
+
+
+class GoalArm(Arm):
+    """A goal's client. No policy's numbers are converted for it, so no contract describes it."""
+
+    def __init__(self, link: RosTransport, scene: Scene, action_name: str) -> None:
+        super().__init__(link, scene, policy=action_name)
+        self._fingerprints = PLAIN
 
 
 class GoalServer(ABC):
@@ -74,7 +83,7 @@ class ExecuteServer(GoalServer):
                 goal.publish_feedback(action.Execute.Feedback(receipt=_message(told)))
 
         with self._link() as link:
-            arm = Arm(link, self._scene, policy=NAME)
+            arm = GoalArm(link, self._scene, NAME)
             try:
                 rows = _rows(goal.request)
                 link.await_nodes()

@@ -11,7 +11,6 @@ from control_msgs.action import FollowJointTrajectory
 from rclpy.node import Node
 
 from interlock.arrays import Array, finite
-from interlock.client import Arm
 from interlock.config.scene import Scene
 from interlock.errors import InputError
 from interlock.policy.timed import MAX_POINTS, check_times, resample
@@ -19,7 +18,7 @@ from interlock.policy.units import joint_indices
 from interlock.records import Progress
 from interlock.robot.model import Robot
 from interlock.transport import AuthorityError
-from interlock_ros.action import Cancelled, GoalServer
+from interlock_ros.action import Cancelled, GoalArm, GoalServer
 from interlock_ros.standard import seconds, time_message
 from interlock_ros.transport import RosTransport
 
@@ -117,12 +116,8 @@ class FollowServer(GoalServer):
         return result
 
     def _follow(self, goal: Any, order: _Order, link: RosTransport) -> None:
-        arm, told, deadline, failure = (
-            Arm(link, self._scene, policy=NAME),
-            -math.inf,
-            math.inf,
-            None,
-        )
+        arm = GoalArm(link, self._scene, NAME)
+        told, deadline, failure = -math.inf, math.inf, None
 
         def watch() -> None:
             nonlocal told

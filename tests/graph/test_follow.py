@@ -31,7 +31,9 @@ def turn(start, end, seconds):
 
 
 def test_plans_run_are_refused_replaced_cancelled_and_blocked(tmp_path):
-    with live(write_scene(tmp_path, hold_limit=0.5)) as graph:
+    # A planner shares the cell with a policy, whose contract says nothing of plans.
+    contract = {"rate": 20, "actions": [{"mode": "cartesian_delta", "link": "panda_hand"}]}
+    with live(write_scene(tmp_path, hold_limit=0.5, contract=contract)) as graph:
         client, feedback = ActionClient(graph.link.node, Follow, NAME), []
         until(client.server_is_ready, graph.link.poll)
         graph.await_health()

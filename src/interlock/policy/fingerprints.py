@@ -9,6 +9,8 @@ from typing import Any
 from interlock.config.contract import ANGLES, LENGTHS, Contract, Numbers, Source, each
 
 Facts = dict[str, Any]
+PLAIN = ("named joint positions in SI units",)
+"""Presented for a ROS action's goal, whose own fields say all that a contract would."""
 
 
 class Aspect(StrEnum):
@@ -26,6 +28,8 @@ def fingerprints(contract: Contract) -> tuple[str, ...]:
 
 def mismatch(wanted: Sequence[str], given: Sequence[str]) -> str:
     """Why a client with the fingerprints `given` cannot be admitted; empty if it can."""
+    if tuple(given) == PLAIN:
+        return ""
     if len(given) != len(wanted):
         return "the scene has a contract, and this client presented none"
     differing = [aspect for aspect, a, b in zip(Aspect, wanted, given, strict=True) if a != b]
