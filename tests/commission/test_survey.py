@@ -85,6 +85,7 @@ def test_rewriting_keeps_comments_and_no_camera_inherits_anothers_link(found, tm
     (tmp_path / "cell.yaml").write_text(
         "robot: panda\n"
         "clear:\n- {lower: [0, 0, 1], upper: [1, 1, 2]}  # Checked.\n"
+        "#  - {lower: [9, 9, 9], upper: [10, 10, 10]}\n"
         "# Both alike.\n"
         "cameras:\n- &eye {name: wrist, tf_frame: a}\n- {<<: *eye, name: left, tf_frame: b}\n"
     )
@@ -93,7 +94,7 @@ def test_rewriting_keeps_comments_and_no_camera_inherits_anothers_link(found, tm
     rewriting.write(replace(found, scene=scene), tmp_path / "new.yaml")
     assert load_scene(tmp_path / "new.yaml").model_dump() == scene.model_dump()
     text = (tmp_path / "new.yaml").read_text()
-    assert "# Checked." in text and "# Both alike." in text
+    assert "# Checked." in text and "# Both alike." in text and "[9, 9, 9]" not in text
 
 
 def test_each_true_pose_is_within_what_the_survey_declares(watched, found):

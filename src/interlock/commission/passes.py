@@ -52,7 +52,7 @@ def _path(scene: Scene, domain: int) -> Path:
     same = scene.model_copy(update={"hardware": hardware})
     same._source = None
     checked = b"".join(describe(same, scene.load_robot()).values())
-    for name in filter(None, (scene.views, scene.octomap and scene.octomap.file)):
+    for name in filter(None, (scene.views, scene.octomap.file if scene.octomap else None)):
         with Finder()(name).open("rb") as file:
             checked += hashlib.file_digest(file, "sha256").digest()
     return state_folder() / "ready" / f"{hashlib.sha256(checked).hexdigest()}-{domain}.json"

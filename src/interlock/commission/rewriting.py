@@ -58,7 +58,10 @@ def write(found: Survey, out: Path, sim: dict[str, Any] | None = None) -> None:
     yaml.dump(data, dumped)
     boxes = [f"#  - {{lower: {list(b.lower)}, upper: {list(b.upper)}}}\n" for b in found.proposals]
     proposed = "".join([_PROPOSALS, *boxes] if boxes else [])
-    text = re.sub(rf"(?m)^ *- +{_PLACE}\n", proposed, dumped.getvalue())
+    # An earlier survey's offers, and the starter file's example, would pass for this one's.
+    text = dumped.getvalue().replace(_PROPOSALS, "").replace(_VIEWS, "")
+    text = re.sub(r"(?m)^#(  - \{lower: |views: ).*\n", "", text)
+    text = re.sub(rf"(?m)^ *- +{_PLACE}\n", proposed, text)
     if found.has_views:
         found.write_views(views := views_file(out))
         text += f"\n{_VIEWS}#views: {json.dumps(views.name, ensure_ascii=False)}\n"

@@ -66,7 +66,7 @@ class Bag:
         if scene.cameras:
             wanted = any(camera.tf_frame for camera in scene.cameras)
             return placed(scene, self._transforms()) if wanted else scene
-        cameras, transforms = [], self._transforms()
+        cameras, transforms = list[SceneCamera](), self._transforms()
         for topic, (key, frame) in self._sensors(scene).items():
             camera = validate(SceneCamera, {"name": topic, key: topic, "tf_frame": frame}, None)
             # Nothing says that the bag's world is the scene's, so only a link will do.
