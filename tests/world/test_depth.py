@@ -273,6 +273,20 @@ def test_a_blunt_cameras_pose_error_does_not_fatten_what_a_sharp_one_has_seen(be
     assert bench.clear(shell)[before].mean() > 0.98
 
 
+@pytest.mark.parametrize(
+    ("offset", "width", "marks"),
+    [(-0.08, 1, False), (0.2, 1, False), (-0.08, 2, True), (0.2, 4, True)],
+)
+def test_a_flying_pixel_on_the_robots_outline_is_no_obstacle(bench, offset, width, marks):
+    bench.world.declare_clear(*bench.world.bounds)
+    image = bench.frame([]).image()
+    row = image[len(image) // 2]
+    edge = int(np.flatnonzero((row > 0) & (row < 2000))[0])
+    row[edge - width : edge] = row[edge] + 1000 * offset
+    bench.world.integrate(image, EXACT, SIDE, bench.q)
+    assert bool(len(bench.world.surface(MIDDLE - 0.7, MIDDLE + 0.7))) == marks
+
+
 def test_one_wall_in_three_encodings(bench):
     millimetres, other = np.full((480, 640), 1000, np.uint16), Bench()
     bench.world.integrate(millimetres, EXACT, SIDE, bench.q)

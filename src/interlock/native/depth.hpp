@@ -249,6 +249,20 @@ class Integrator {
     return marks;
   }
 
+  // A pixel on the robot's outline can read any depth. Taken for a surface, it would be one that
+  // the robot itself keeps every camera from seeing through. A real thing shows in the next pixel
+  // too.
+  bool flies_off_robot(const Camera& camera, int x, int y) const {
+    const float z = raw_.row(y)[x], alike = kGate * camera.sigma(z) + 3 * z * camera.pixel_angle();
+    bool beside = false, behind = false, alone = true;
+    for (int i = 0; i < 9; ++i) {
+      const float other = raw_.row(y + i / 3 - 1)[x + i % 3 - 1];
+      beside |= other < 0, behind |= other < 0 && z > alike - other;
+      alone &= i == 4 || !(abs(other - z) < alike);
+    }
+    return behind || (beside && alone);
+  }
+
   void mark(const Tree& tree, Marks& marks, int x, int y, Point ray, float z, float sigma,
             Index cell) const {
     const Camera& camera = marks.camera;
@@ -257,7 +271,7 @@ class Integrator {
     // A known surface has a margin before it. A reading is news only if noise cannot have
     // carried it across that, or else every frame would plant specks in clear space.
     const float excuse = max(5 * sigma - 0.004f, 0.f);
-    if (!clear(z + excuse) || !clear(z + excuse / 2)) return;
+    if (!clear(z + excuse) || !clear(z + excuse / 2) || flies_off_robot(camera, x, y)) return;
     const u16 front = front_.row(y)[x];
     const float doubt = camera.doubt(z * norm(ray));
     // A sharper camera leaves a thinner margin than this one's pose error, which can then carry a
