@@ -37,5 +37,20 @@
         </builtin>
       </rtps>
     </participant>
+    <!-- By default each buffer of a backlog is kept, and grows to the largest message it ever held.
+         These apply with RMW_FASTRTPS_USE_QOS_FROM_XML=1; the rest repeats what ROS would set. -->
+    <data_writer profile_name="freeing_writer" is_default_profile="true">
+      <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>
+      <qos>
+        <publishMode><kind>SYNCHRONOUS</kind></publishMode>
+        <data_sharing><kind>OFF</kind></data_sharing>
+      </qos>
+    </data_writer>
+    <data_reader profile_name="freeing_reader" is_default_profile="true">
+      <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>
+      <qos>
+        <data_sharing><kind>OFF</kind></data_sharing>
+      </qos>
+    </data_reader>
   </profiles>
 </dds>

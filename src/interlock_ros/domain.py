@@ -21,7 +21,6 @@ _UNSET = (
     "FASTDDS_BUILTIN_TRANSPORTS",
     "FASTDDS_ENVIRONMENT_FILE",
     "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "RMW_FASTRTPS_USE_QOS_FROM_XML",
     "ROS2_EASY_MODE",
     "ROS_DISCOVERY_SERVER",
     "ROS_LOCALHOST_ONLY",
@@ -69,6 +68,7 @@ def confined(environment: Mapping[str, str], domain: int) -> dict[str, str]:
         # Any other value adds a transport that binds every interface.
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
         f"{vendor}_DEFAULT_PROFILES_FILE": str(PROFILE),
+        "RMW_FASTRTPS_USE_QOS_FROM_XML": "1",
         "SKIP_DEFAULT_XML_FILE": "1",
     }
 
