@@ -3,7 +3,7 @@
     pip install torch transformers
     python examples/owlvit_locator.py before.jpg after.jpg allowed.yaml
 
-where allowed.yaml says, for example, `{target: a blue block, destination: a white plate}`.
+where allowed.yaml says, for example, `{target: a green cube, destination: a white plate}`.
 """
 
 import sys

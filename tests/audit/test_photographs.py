@@ -131,6 +131,12 @@ def test_allowing_everything_checks_nothing():
     assert (report.result, reasons(report)) == ("unknown", {Reason.NOTHING_CHECKED})
 
 
+def test_a_small_protected_area_that_changed_all_over_does_not_pass():
+    after = photograph()
+    after[110:161, 420:481] = 150, 60, 140
+    assert audit(BEFORE, after, {"protected": [430, 120, 470, 150]}).result != "pass"
+
+
 def test_changes_outside_the_protected_area_do_not_count():
     after = photograph(plain=(9, 0))
     assert audit(BEFORE, after, {"protected": [0, 0, 400, 400]}).result == "pass"

@@ -26,7 +26,7 @@ def test_owlvit_finds_a_phrase_and_the_auditor_judges_the_rest():
     from examples.owlvit_locator import OwlLocator
 
     pair = [DATA / "photos" / f"03_{when}.png" for when in ("before", "after")]
-    task = {"target": "a green block", "destination": "a white plate"}
+    task = {"target": "a green cube", "destination": "a white plate"}
     report = audit(*pair, task, locate=OwlLocator())
     # Model-labelled centres of the green block, the plate, and the blue block that was nudged.
     regions = report.allowed.target.pixels, report.allowed.destination.pixels

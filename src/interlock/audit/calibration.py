@@ -57,7 +57,8 @@ def calibrate(
     allowed, needs = Allowed(protected=protected), Thresholds().model_dump(exclude={"label"})
     for index in fitted:
         with blame(pairs[index][0] if isinstance(pairs[index][0], str) else f"pair {index + 1}"):
-            for key, value in _needs(*map(as_snapshot, pairs[index]), allowed):
+            before, after = map(as_snapshot, pairs[index])
+            for key, value in _needs(before, after, allowed):
                 needs[key] = max(needs[key], round(HEADROOM * value, 5))
             with blame("it differs so much that real changes would be missed"):
                 validate(Thresholds, needs, None)

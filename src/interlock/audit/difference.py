@@ -10,16 +10,16 @@ from interlock.audit.masks import grown, spread, square, thick
 from interlock.audit.thresholds import Thresholds
 
 SIGMAS = 5.0
-_FLOOR = 10.0
+_FLOOR = 14.0
 """Grey levels added to brightness, so that black has a logarithm and no colour."""
-_LEAST_NOISE = 0.3, 0.6
+_LEAST_NOISE = 0.5, 0.7
 """Grey levels, in brightness and in colour. JPEG flattens dark areas, which then seem clean."""
 _SHARED = 0.5
 """Of an edge that both pictures have, the share that focus, tone curves and JPEG may change."""
 _AROUND = (11, 11)
 _DEEPEST_SHADOW, _TINT = 0.9, 0.12
 """The most by which a shadow changes log brightness; and colour, besides a third of that."""
-_FAINTEST = 0.1
+_FAINTEST = 0.11
 """Where noise lifts the brightness threshold above this, ordinary things could move unseen."""
 _OPPONENTS = np.array([[0.299, 0.587, 0.114], [0.7, -0.7, 0], [-0.35, -0.35, 0.7]], np.float32)
 
@@ -41,14 +41,17 @@ class Difference:
     """In brightness and in colour: what is left for the thresholds, once noise is allowed for."""
 
 
-def differ(before: Image, after: Image, judged: Mask, thresholds: Thresholds) -> Difference:
-    """Cells outside `judged` have no say in those inside."""
-    gain = _gain(before, after, judged)
+def differ(
+    before: Image, after: Image, judged: Mask, usual: Mask, thresholds: Thresholds
+) -> Difference:
+    """Exposure and noise are measured over `usual`, since all that is `judged` may have changed."""
+    gain = _gain(before, after, usual)
     (one, level), (other, _) = _features(before, gain), _features(after, 1 / gain)
     change = other - one
-    weight = judged.astype(np.float32)
+    weight = usual.astype(np.float32)
     inverse = 1 / np.maximum(cv2.blur(weight, _AROUND), 1e-3)
-    steps, sharp, shared = cv2.split(change), [], []
+    steps, sharp = cv2.split(change), []
+    shared: list[Image] = []
     for step, first, second in zip(steps, cv2.split(one), cv2.split(other), strict=True):
         sharp.append(np.abs(step - cv2.blur(step * weight, _AROUND) * inverse))
         edges = (cv2.absdiff(plane, cv2.blur(plane, _AROUND)) for plane in (first, second))
@@ -61,7 +64,7 @@ def differ(before: Image, after: Image, judged: Mask, thresholds: Thresholds) ->
     darker = level * np.exp(np.minimum(steps[0], 0).clip(-0.7))
     sample = np.s_[::4, ::4]
     noise, hue_noise = (
-        max(spread((plane[sample] * darker[sample])[judged[sample]]), least) / darker
+        max(spread((plane[sample] * darker[sample])[usual[sample]]), least) / darker
         for plane, least in zip((bright, sharp[2]), _LEAST_NOISE, strict=True)
     )
     excess = bright - SIGMAS * noise - bright_edge, hue - SIGMAS * hue_noise - hue_edge
@@ -75,13 +78,13 @@ def differ(before: Image, after: Image, judged: Mask, thresholds: Thresholds) ->
     blind = (SIGMAS * noise > _FAINTEST) | (burnt[0] != burnt[1])
     # A smaller dark patch is taken for a black thing.
     blind = grown(thick(blind, max(judged.shape) // 12), 1)
-    relit = bool(np.abs(np.log(gain)).max() > 0.04 or spread(size[sample][judged[sample]]) > 0.03)
+    relit = bool(np.abs(np.log(gain)).max() > 0.04 or spread(size[sample][usual[sample]]) > 0.03)
     return Difference(one, other, changed, tinted, blind, relit, noise, excess)
 
 
-def _gain(before: Image, after: Image, judged: Mask) -> Image:
+def _gain(before: Image, after: Image, usual: Mask) -> Image:
     """By how much each channel was brightened."""
-    one, other = (image[::6, ::6][judged[::6, ::6]].astype(np.float32) for image in (before, after))
+    one, other = (image[::6, ::6][usual[::6, ::6]].astype(np.float32) for image in (before, after))
     usable = (np.minimum(one, other).min(axis=1) > 4) & (np.maximum(one, other).max(axis=1) < 253)
     if usable.sum() < max(10, len(one) / 20):
         return np.ones(3, np.float32)

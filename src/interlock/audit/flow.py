@@ -61,14 +61,28 @@ def movement(difference: Difference, source: Edges, sink: Edges) -> Movement | N
         return None
     (rows, columns), (to_rows, to_columns) = source.patch.window, sink.patch.window
     guess += (to_columns.start - columns.start, to_rows.start - rows.start)
-    one = _around(difference.before, source.patch, np.zeros(2))
-    other = _around(difference.after, source.patch, guess)
+    step = _follow(difference, source.patch, _length(source.went), guess)
+    return None if step is None else Movement(step, match)
+
+
+def slight(difference: Difference, patch: Patch) -> Movement:
+    """The best step of about a cell, which leaves each edge near its place."""
+    one, other = difference.before[patch.window], difference.after[patch.window]
+    slopes = _gradient((one + other) / 2)[patch.mask].reshape(-1, 2, 3).swapaxes(1, 2)
+    step = np.linalg.lstsq(slopes.reshape(-1, 2), (one - other)[patch.mask].ravel(), rcond=0.2)[0]
+    return Movement(step, 0.0)
+
+
+def _follow(difference: Difference, patch: Patch, outline: Image, guess: Image) -> Image | None:
+    """The step on which tracks from the corners of `outline` agree."""
+    one = _around(difference.before, patch, np.zeros(2))
+    other = _around(difference.after, patch, guess)
     low, high = one.min(axis=(0, 1)), one.max(axis=(0, 1))
     scale = 200 / max(float((high - low).max()), 0.2)
     one, other = (
         ((image - low) * scale + 25).clip(0, 255).astype(np.uint8) for image in (one, other)
     )
-    start = cv2.goodFeaturesToTrack(_length(source.went), 16, 0.05, 3)
+    start = cv2.goodFeaturesToTrack(outline, 16, 0.05, 3)
     if start is None:
         return None
     start = start.reshape(-1, 2) + _PAD
@@ -78,7 +92,7 @@ def movement(difference: Difference, source: Edges, sink: Edges) -> Movement | N
     agree = np.linalg.norm(steps[:, None] - steps, axis=2) < _AGREE
     if agree.sum(axis=1).max(initial=0) < max(_LEAST_TRACKS, len(start) / 4):
         return None
-    return Movement(guess + np.median(steps[agree[agree.sum(axis=1).argmax()]], axis=0), match)
+    return np.asarray(guess + np.median(steps[agree[agree.sum(axis=1).argmax()]], axis=0))
 
 
 def explains(difference: Difference, patch: Patch, step: Image) -> bool:
@@ -94,7 +108,8 @@ def explains(difference: Difference, patch: Patch, step: Image) -> bool:
     slope = np.minimum(*(cv2.dilate(_length(_gradient(one)), square(1)) for one in here))
     slack = 0.5 * slope[_PAD:-_PAD, _PAD:-_PAD][patch.mask] + SIGMAS * patch.of(difference.noise)
     wrong: Mask = (misfit > 0.5 * change + slack) & (change > 2 * slack)
-    return bool(wrong.sum() <= min(0.1 * patch.area, 12))
+    better = (misfit**2).sum() < 0.4 * (change**2).sum()
+    return bool(better and wrong.sum() <= min(0.1 * patch.area, 12))
 
 
 def _correlate(went: Image, came: Image) -> tuple[Image, float]:

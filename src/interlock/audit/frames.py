@@ -54,8 +54,9 @@ class Frame:
     @property
     def size(self) -> tuple[int, int]:
         """Width and height."""
-        height, width = np.shape(self.depth if self.colour is None else self.colour)[:2]
-        return width, height
+        image = self.depth if self.colour is None else self.colour
+        assert image is not None
+        return image.shape[1], image.shape[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +109,6 @@ def _eight_bit(image: Image) -> Image:
         raise InputError(f"a picture should be uint8 or uint16 grey, RGB or RGBA, not {found}")
     if image.dtype.itemsize == 2:
         # Machine-vision cameras keep 10, 12 or 14 bits in 16.
-        top = next(full for full in (1023, 4095, 16383, 65535) if image.max() <= full)
+        top = next(full for full in (255, 1023, 4095, 16383, 65535) if image.max() <= full)
         image = cv2.convertScaleAbs(image.astype(np.uint16), alpha=255 / top)
     return np.ascontiguousarray(image)

@@ -38,7 +38,7 @@ class Grid:
         if lens:
             self.focal = np.array([lens.fx, lens.fy]) / step
             self.centre = (np.array([lens.cx, lens.cy]) - step // 2) / step
-            self._inverse = np.linalg.inv(frame.pose)
+            self._inverse: Image = np.linalg.inv(frame.pose)
 
     def cells(self, metres: float) -> float:
         """How many cells a length spans, at the scene's distance."""

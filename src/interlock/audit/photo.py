@@ -17,7 +17,7 @@ from interlock.audit.masks import Patch, grown, patches
 LEAST_AREA = 4
 """Cells. A smaller proposal is noise."""
 _JOIN = 3
-_MOST_FOLLOWED, _MOST_PARTNERS = 8, 4
+_MOST_FOLLOWED, _MOST_PARTNERS = 12, 4
 _LARGEST = 0.15
 """The share of the picture beyond which a patch is not one thing, and is not followed."""
 _REACH = 0.025
@@ -79,7 +79,8 @@ class _Settler:
         sharpness, step = _outline(difference, patch)
         level = context.level is not None and patch.of(context.level).mean() > 0.5
         soft = sharpness < _SHARP and step < _STEP
-        if shade and level and soft:
+        beside = patch.of(self._beside).mean()
+        if shade and level and (soft or beside == 1):
             return None
         if context.level is None and _reaches_in(patch, self._grid):
             return Reason.OCCLUDED, "something reaches in from the picture's edge, as an arm does"
@@ -90,15 +91,18 @@ class _Settler:
             self._stranded += [] if moved or shade else [patch]
         whole = moved and moved.match >= _CLEAN
         blurred = sharpness < _CRISP
-        cast = difference.relit or context.arm_moved or (blurred and patch.of(self._beside).any())
+        cast = difference.relit or context.arm_moved or (blurred and beside > 0)
         if shade and level and cast and not (moved and (whole or not blurred)):
             return None
-        if not moved:
-            shadow = shade and soft and followed and patch.of(self._around).all()
-            return None if shadow else _UNCONFIRMED
-        if moved.length <= self._grid.tolerance:
-            return None if flow.explains(difference, patch, moved.step) else _UNCONFIRMED
-        if shade and (difference.relit or (blurred and (cast or not whole))):
+        if not followed:
+            return _UNCONFIRMED
+        if shade and soft and not moved and patch.of(self._around).all():
+            return None
+        if not moved or moved.length <= self._grid.tolerance:
+            moved = moved or flow.slight(difference, patch)
+            within = moved.length <= self._grid.tolerance
+            return None if within and flow.explains(difference, patch, moved.step) else _UNCONFIRMED
+        if shade and (difference.relit or beside > 0.3 or (blurred and (cast or not whole))):
             return Reason.UNVERIFIED, "a shadow or a grey thing moved"
         return self._moved(moved) if context.anchored else _UNCONFIRMED
 
@@ -107,7 +111,7 @@ class _Settler:
         if not (ends := self._stranded[:_MOST_PARTNERS]):
             return {}
         inside = list(filter(self._one_thing, patches(self._context.allowed)))
-        routes = list(permutations(ends, 2))
+        routes: list[tuple[Patch, ...]] = list(permutations(ends, 2))
         routes += [route for pair in product(ends[:2], inside[:2]) for route in permutations(pair)]
         for route in routes:
             moved = self._movement(*route)

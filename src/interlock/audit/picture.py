@@ -68,10 +68,11 @@ def _panel(frame: Frame, first: Frame, report: Report, when: str) -> Pillow.Imag
         for outline in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             hull = cv2.approxPolyDP(outline, 1.5, closed=True)[:, 0] * grid.step * scale[:2]
             pen.line([*map(tuple, hull), tuple(hull[0])], colour, width=2)
-            label(*hull[hull[:, 1].argmin()], text, colour)
+            x, y = hull[hull[:, 1].argmin()]
+            label(x, y, text, colour)
     for index, finding in reversed(list(enumerate(report.findings))):
         if finding.camera == frame.name and finding.region:
-            box, colour = finding.region * scale, _COLOURS[finding.reason.result]
+            box, colour = np.array(finding.region) * scale, _COLOURS[finding.reason.result]
             pen.rectangle((box + (-2, -2, 1, 1)).clip(0).tolist(), outline=colour, width=2)
             if index < 8:
                 label(box[0], box[1], finding.reason.replace("_", " "), colour)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from PIL import Image as Pillow
-from PIL import ImageOps
+from PIL import ImageOps, UnidentifiedImageError
 from pydantic import Field, model_validator
 from ruamel.yaml import YAML
 
@@ -137,7 +137,7 @@ def _depth(path: Path, unit: float | None) -> Image:
             raise InputError("depth should be a 16-bit grey PNG, or a floating-point TIFF")
         values = np.asarray(image)
     if values.dtype.kind == "f":
-        return values * np.float32(unit or 1.0)
+        return np.asarray(values * np.float32(unit or 1.0))
     if unit is None:
         return values.clip(0, 65535).astype(np.uint16)
     return np.where(values < 65535, values * unit, 0).astype(np.float32)
@@ -151,7 +151,7 @@ def _opened(path: Path) -> Iterator[Pillow.Image]:
             with Pillow.open(io.BytesIO(content), formats=_FORMATS) as image:
                 check_size(*image.size)
                 yield image
-        except Pillow.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise InputError(f"not a picture in one of {', '.join(_FORMATS)}") from None
         except Pillow.DecompressionBombError:
             raise InputError(f"larger than {MOST_PIXELS // 10**6} megapixels") from None

@@ -36,8 +36,8 @@ def register(before: Image, after: Image, unsure: Mask) -> Registration:
     tried, start, end = len(start), start[kept], end[kept]
     still = np.linalg.norm(end - start, axis=1) < _AGREE
     if len(start) >= max(_LEAST_TRACKS, tried / 4):
-        motion, fits = cv2.findHomography(start, end, cv2.RANSAC, _AGREE, maxIters=300)
-        if motion is not None and (fits := fits.ravel() > 0).sum() >= _LEAST_TRACKS:
+        motion, inliers = cv2.findHomography(start, end, cv2.RANSAC, _AGREE, maxIters=300)
+        if motion is not None and (fits := inliers.ravel() > 0).sum() >= _LEAST_TRACKS:
             spanned = cv2.contourArea(cv2.convexHull(start[fits])) / one.size
             moved = cv2.perspectiveTransform(start[None, fits], motion)[0] - start[fits]
             shift = float(np.percentile(np.linalg.norm(moved, axis=1), 90))
@@ -110,7 +110,7 @@ def _corners(colour: Image, unsure: Mask) -> Image:
     grey = cv2.GaussianBlur(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), (3, 3), 0)
     strength = cv2.cornerMinEigenVal(grey, 5)
     # Noise makes corners too, as strong as those of the picture's plainest parts.
-    least = max(8 * float(np.percentile(strength[::8, ::8], 15)), 3e-6)
+    least = max(8 * float(np.percentile(strength[::8, ::8], 15)), 2e-5)
     strength[unsure] = 0
     side = max(grey.shape) // _TILES + 1
     found = []

@@ -67,7 +67,7 @@ def edges_shifted(relief: Relief, excused: Mask) -> bool:
     shifted = outline & grown(wide, 2)
     if shifted.sum() < max(50, outline.sum() / 2):
         return False
-    return shifted[bounds(shifted)].size > shifted.size / 8
+    return bool(shifted[bounds(shifted)].size > shifted.size / 8)
 
 
 def settle(relief: Relief, suspect: Mask, tolerance: float, grid: Grid) -> Iterator[Finding]:

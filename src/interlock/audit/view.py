@@ -130,15 +130,16 @@ class View:
         return True
 
     def _compare_colour(self, before: Image, after: Image, anchored: bool) -> None:
-        judged, level = self._judged & ~self.hidden, None
+        usual, level = ~(self._excused | self.hidden), None
         if found := self.relief:
             # Colour bleeds over an outline, which depth has dealt with.
             solid = found.differs & (cv2.absdiff(found.before, found.after) > relief.RISE)
-            judged &= ~grown(self.hidden | solid, BLEED)
+            usual &= ~grown(self.hidden | solid, BLEED)
             level, anchored = grown(found.read, 2), True
-        self.difference = difference = differ(before, after, judged, self._thresholds)
-        joints = [frame.q for _, frame in self._sides]
-        arm_moved = joints[0] is not None and not np.allclose(joints[0], joints[-1], atol=0.01)
+        judged = self._judged & usual
+        self.difference = difference = differ(before, after, judged, usual, self._thresholds)
+        joints = [frame.q for _, frame in self._sides if frame.q is not None]
+        arm_moved = bool(joints) and not np.allclose(joints[0], joints[-1], atol=0.01)
         context = photo.Context(self.grid, self._excused, self.hidden, level, arm_moved, anchored)
         self.findings += photo.settle(difference, context)
         seen = judged & ~difference.blind

@@ -115,7 +115,7 @@ def _allowed(regions: Sequence[Any], **more: Any) -> Allowed:
 
 
 def _rectangle(studio: Studio, corners: Array) -> Array:
-    return studio.pixels(corners) + MARGIN_PX * np.array([-1, -1, 1, 1])
+    return np.asarray(studio.pixels(corners) + MARGIN_PX * np.array([-1, -1, 1, 1]))
 
 
 def _nudge(

@@ -114,7 +114,7 @@ class Studio:
     def pixels(self, points: Array) -> Array:
         """The rectangle around these points in the front camera."""
         lens = self.cameras[0].lens
-        seen = apply(np.linalg.inv(self.cameras[0].mount), points)
+        seen = apply(np.asarray(np.linalg.inv(self.cameras[0].mount), float), points)
         flat = lens.focal * seen[:, :2] / seen[:, 2:] + (lens.cx, lens.cy)
         return np.append(flat.min(axis=0), flat.max(axis=0))
 
