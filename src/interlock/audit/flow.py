@@ -14,6 +14,8 @@ _FAINT = 0.03
 """The gradient, for each cell, below which an edge counts for less."""
 _MATCH = 0.4
 """The least correlation between the edges that went and those that came."""
+CLEAN = 0.6
+"""The correlation from which a shape has moved as a whole, as shadows seldom do."""
 _AGREE, _LEAST_TRACKS, _WINDOW = 1.25, 3, 9
 _PAD = 8
 
@@ -61,7 +63,9 @@ def movement(difference: Difference, source: Edges, sink: Edges) -> Movement | N
         return None
     (rows, columns), (to_rows, to_columns) = source.patch.window, sink.patch.window
     guess += (to_columns.start - columns.start, to_rows.start - rows.start)
-    step = _follow(difference, source.patch, _length(source.went), guess)
+    # A patch takes in shadows too, whose corners go nowhere. A clean match outweighs those.
+    share = 0.0 if match >= CLEAN else 0.25
+    step = _follow(difference, source.patch, _length(source.went), guess, share)
     return None if step is None else Movement(step, match)
 
 
@@ -73,8 +77,10 @@ def slight(difference: Difference, patch: Patch) -> Movement:
     return Movement(step, 0.0)
 
 
-def _follow(difference: Difference, patch: Patch, outline: Image, guess: Image) -> Image | None:
-    """The step on which tracks from the corners of `outline` agree."""
+def _follow(
+    difference: Difference, patch: Patch, outline: Image, guess: Image, share: float
+) -> Image | None:
+    """The step on which this share of the tracks from the corners of `outline` agree."""
     one = _around(difference.before, patch, np.zeros(2))
     other = _around(difference.after, patch, guess)
     low, high = one.min(axis=(0, 1)), one.max(axis=(0, 1))
@@ -90,7 +96,7 @@ def _follow(difference: Difference, patch: Patch, outline: Image, guess: Image) 
     # The correlation overstates a short step, so the tracks have the last word.
     steps = (end - start)[(returned < 0.5) & (np.linalg.norm(end - start, axis=1) < 2 * _AGREE)]
     agree = np.linalg.norm(steps[:, None] - steps, axis=2) < _AGREE
-    if agree.sum(axis=1).max(initial=0) < max(_LEAST_TRACKS, len(start) / 4):
+    if agree.sum(axis=1).max(initial=0) < max(_LEAST_TRACKS, share * len(start)):
         return None
     return np.asarray(guess + np.median(steps[agree[agree.sum(axis=1).argmax()]], axis=0))
 

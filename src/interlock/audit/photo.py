@@ -26,8 +26,6 @@ _SHARP, _CRISP = 0.2, 0.3
 """Any outline in focus is sharper than the first. Only the hardest shadows reach the second."""
 _STEP = 0.025
 """A change with no greater kink than this has no outline."""
-_CLEAN = 0.6
-"""The correlation from which a grey shape has moved as a whole, as shadows seldom do."""
 
 Call = tuple[Reason, str]
 _UNCONFIRMED = Reason.UNVERIFIED, "the picture changed, but no movement confirms it"
@@ -89,7 +87,7 @@ class _Settler:
             self._followed += 1
             moved = self._movement(patch, patch)
             self._stranded += [] if moved or shade else [patch]
-        whole = moved and moved.match >= _CLEAN
+        whole = moved and moved.match >= flow.CLEAN
         blurred = sharpness < _CRISP
         cast = difference.relit or context.arm_moved or (blurred and beside > 0)
         if shade and level and cast and not (moved and (whole or not blurred)):
@@ -115,7 +113,7 @@ class _Settler:
         routes += [route for pair in product(ends[:2], inside[:2]) for route in permutations(pair)]
         for route in routes:
             moved = self._movement(*route)
-            if moved and moved.match >= _CLEAN:
+            if moved and moved.match >= flow.CLEAN:
                 return {patch: self._moved(moved) for patch in route if patch in ends}
         return {}
 
