@@ -34,17 +34,18 @@ def changed(**keys):
     return parse_scene(SCENE.model_dump(exclude_none=True) | keys)
 
 
-def friction_needed(rows, dt, up=(0, 0, 1)):
+def friction_needed(rows, dt, up=(0, 0, 1), every=1):
     poses = np.array([KINEMATICS.pose(q, "tray") for q in rows]) @ SCENE.tray.pose.matrix
     places = (CORNERS @ poses.swapaxes(1, 2))[..., :3]
     forces = (np.diff(places, 2, axis=0) / dt**2 + 9.81 * np.array(up)) @ poses[1:-1, :3, :3]
-    return (np.hypot(forces[..., 0], forces[..., 1]) / forces[..., 2].clip(1e-9)).max()
+    return (np.hypot(forces[..., 0], forces[..., 1]) / forces[..., 2].clip(1e-9))[::every].max()
 
 
 def needed_by(spline, up=(0, 0, 1)):
-    times, dt = np.linspace(spline.start, min(spline.end, spline.start + 4), 300, retstep=True)
-    curve = CubicHermiteSpline(spline.times, spline.positions, spline.velocities)
-    return friction_needed(curve(times), dt, up)
+    """Just inside both ends of each cubic, where its acceleration is greatest."""
+    curve, dt = CubicHermiteSpline(spline.times, spline.positions, spline.velocities), 2e-5
+    ends = np.concatenate((spline.times[:-1] + 2 * dt, spline.times[1:] - 2 * dt))
+    return friction_needed(curve((ends[:, None] + (-dt, 0, dt)).ravel()), dt, up, every=3)
 
 
 def needed_in(cell):
@@ -122,6 +123,13 @@ def test_rough_chunks_their_joins_and_any_braking_keep_within_the_grip(seed):
         cursor = min(cursor + random.uniform(0.01, 1), plan.motion.end)
         rows, handover = rough(plan.motion.at(cursor)[0]), Handover(plan, cursor, cursor + 0.05)
         plan = shaper.join(handover, np.inf, rows, 1 / 30, cursor, freely)
+
+
+def test_the_cubics_that_run_keep_within_the_grip_where_the_rate_leaps():
+    for seed in range(12):
+        rows = LEVEL + np.random.default_rng(seed).normal(0, 0.01, (6, 6)).cumsum(axis=0)
+        rows[:, 3], rows[:, 5] = -rows[:, 1] - rows[:, 2], 0
+        assert needed_by(Shaper(ROBOT).start(LEVEL, rows, 0.02, 0.0, freely).motion) <= GRIP
 
 
 @pytest.mark.parametrize("lost", [None, Role.KERNEL, Role.GATE])
