@@ -352,6 +352,22 @@ def test_a_thing_beside_a_payload_is_not_taken_for_it(thing):
     assert (world_of(cell).state(inside(thing)) == Space.OCCUPIED).all()
 
 
+@pytest.mark.parametrize("seen", [True, False])
+def test_a_top_that_the_payload_is_brought_over_is_not_taken_for_it(seen):
+    """A camera above sees only a block's top, which hangs in the air as a slipped part does."""
+    top = (0.385, 0.285, TOP + 0.08), (0.415, 0.315, TOP + 0.085)
+    cell = bench(TABLE, BLOCK, *[top] * seen)
+    world_of(cell).set_boxes([(0.4, 0.3, TOP + 0.06)], 0.04 if seen else 0.05, Space.UNSEEN)
+    with Arm(cell, cell.scene) as arm:
+        squeeze(arm, cell, 0.0, stall=0.02)
+        before = cell.last(Payload).number
+        for step in ((0, 0, 0.1), (0, 0.3, 0)):
+            assert go(arm, cell, step, grip=0.0).progress is Progress.DONE
+        world_of(cell).occupy(inside(top))
+        arm.sleep(0.3)
+    assert cell.last(Payload).number == before
+
+
 def test_a_gripper_that_closes_on_nothing_holds_nothing():
     cell = bench(TABLE)
     with Arm(cell, cell.scene) as arm:

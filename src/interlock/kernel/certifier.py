@@ -88,7 +88,7 @@ class Certifier:
             return  # A payload's shape comes from the world.
         changed = self._cargo.look_again(hal.positions, now)
         if self._cargo.known(self._replica.payload):
-            changed |= self._cargo.watch(self.judge.grips.each, hal.positions, now)
+            changed |= self._cargo.watch(hal.positions, now)
         for grip in self.judge.grips.each:
             if event := grip.observe(hal.measured_at, hal.positions, hal.commanded):
                 self._cargo.follow(event, grip, hal.positions, now)

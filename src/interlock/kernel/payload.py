@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import ConvexHull, KDTree
+from scipy.spatial import ConvexHull
 
 from interlock.arrays import Array
 from interlock.config.scene import Scene
 from interlock.convex import grown
 from interlock.kernel.grip import Event, Grip
 from interlock.kernel.permission import Permission
-from interlock.kernel.shape import REACH, Shape, contains, grasped_shape, points_in
-from interlock.kernel.slip import find_slip
+from interlock.kernel.shape import Shape, contains, grasped_shape, points_in
+from interlock.kernel.slip import Watch
 from interlock.records import Payload, Piece
 from interlock.robot.transforms import apply
-from interlock.world.world import SIZES, Space, World
+from interlock.world.world import Space, World
 
 REPEAT = 0.1
 """Seconds between reminders to a bridge that has not shown that it knows the payload."""
@@ -37,7 +37,7 @@ class Cargo:
         self._movable = Permission.of(scene).movable
         self._record = Payload(0, ())
         self._doubts: dict[str, tuple[Shape, Array]] = {}  # With the hand's pose at the grasp.
-        self._scenery: dict[str, KDTree] = {}  # What each hand's payload was taken from among.
+        self._watches: dict[str, Watch] = {}
         self._told_at = self._changed_at = self._watched_at = -np.inf
 
     @property
@@ -68,11 +68,13 @@ class Cargo:
         pose = self._pose(q, hand)
         held = self._held(hand, pose)
         self._doubts.pop(hand, None)
+        self._watches.pop(hand, None)
         if event is Event.GRASPED or (event is Event.SLIPPED and held):
             # Whatever has turned out of a slipped payload's shape has since been seen beside it.
             taken, place = self._take(grip, q, pose)
             self._carry(hand, pose, (held + taken)[-MAX_PIECES:], now, erase=place)
-            self._scenery[hand] = self._around(pose, place)
+            if held + taken:
+                self._watches[hand] = self._watch(grip, q, pose, held + taken)
         elif event is Event.RELEASED:
             self._carry(
                 hand,
@@ -97,46 +99,32 @@ class Cargo:
                     moved = pose @ np.linalg.inv(grasp)
                     swept = [np.vstack((p, apply(moved, p))) for p in shape.whole.place]
                     self._carry(hand, grasp, shape.whole.pieces, now, erase=swept)
-                    self._scenery[hand] = self._around(grasp, swept)
                     del self._doubts[hand]
                     return True
         return False
 
-    def watch(self, grips: Sequence[Grip], q: Array, now: float) -> bool:
+    def watch(self, q: Array, now: float) -> bool:
         """Move a payload's shape to where cameras show it to have slipped, and say if they do."""
         if abs(now - self._watched_at) < WATCH:
             return False
         self._watched_at = now
-        for grip in grips:
-            hand = grip.gripper.hand
+        for hand, watch in self._watches.items():
             pose = self._pose(q, hand)
-            if not (held := self._held(hand, pose)) or hand in self._doubts:
-                continue
-            fingers, closing = self._closing(grip, q)
-            pads = fingers[np.any([contains(piece, fingers, _STEP) for piece in held], axis=0)]
-            if not (len(pads) and closing.any()):
-                continue
-            pinch = (pads.min(axis=0) + pads.max(axis=0)) / 2
-            axis = closing / np.linalg.norm(closing)
-            if slip := find_slip(self._world, held, pinch, axis, self._scenery[hand]):
-                self._carry(hand, pose, [apply(slip.move, p) for p in held], now, erase=slip.image)
+            if hand not in self._doubts and (slip := watch.look(self._held(hand, pose), pose)):
+                self._carry(hand, pose, slip.pieces, now, erase=slip.image)
                 return True
         return False
 
     def _held(self, hand: str, pose: Array) -> list[Array]:
         return [apply(pose, piece.vertices) for piece in self.pieces if piece.link == hand]
 
-    def _around(self, pose: Array, place: Sequence[Array]) -> KDTree:
-        """The surfaces near a hand but outside its payload's place, and the support under that."""
-        cells = self._world.surface(pose[:3, 3] - REACH, pose[:3, 3] + REACH)
-        for piece in place:
-            cells = cells[~contains(piece, cells)]
-        for piece in place:
-            # No camera has seen this yet, and it must not be taken for the payload when one does.
-            under = points_in(piece, SIZES[1])
-            under = under[under[:, 2] < _lowest(place) + 3 * SIZES[1]] * (1, 1, 0)
-            cells = np.vstack((cells, under + (0, 0, _lowest(place) - SIZES[1])))
-        return KDTree(cells, balanced_tree=False)
+    def _watch(self, grip: Grip, q: Array, pose: Array, held: Sequence[Array]) -> Watch:
+        fingers, closing = self._closing(grip, q)
+        meeting = np.any([contains(piece, fingers, _STEP) for piece in held], axis=0)
+        pads = fingers[meeting] if meeting.any() else fingers
+        pinch = (pads.min(axis=0) + pads.max(axis=0)) / 2 - pose[:3, 3]
+        axis = closing / (np.linalg.norm(closing) + 1e-12)
+        return Watch(self._world, pinch @ pose[:3, :3], axis @ pose[:3, :3])
 
     def _closing(self, grip: Grip, q: Array) -> tuple[Array, Array]:
         """The fingers' vertices, and how far one would move towards another if they shut."""
