@@ -98,7 +98,8 @@ class Workbench:
                 self._time, self._moved_at = head.time, now
         # The banner must be sent again and again, or the page says that it has lost the server.
         self._banner.show(banner(desk, head if sight else None, self._preview.model), int(now))
-        if not (asked or self._server.get_clients() or not self._shown):
+        # With nobody watching, the first picture is enough.
+        if not (asked or self._server.get_clients()) and (source, sight) == self._shown[:2]:
             return
         gate = sight.history.gates.at(sight.history.end) if sight else None
         self._recovery.show(bool(source and source.graph), gate)

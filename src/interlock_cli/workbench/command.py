@@ -28,7 +28,7 @@ def view(
     key: Keys = None,
 ) -> None:
     """Open the workbench: see what the gate sees, live or recorded."""
-    needs("the workbench needs the `view` extra; run `make setup`", "viser", "jinja2")
+    needs("the workbench needs the `view` extra: `make setup`, or `pip install .[view]`", "viser")
     from interlock_cli.workbench.desk import Desk
 
     # A run that was started here must be ended in order, also when the terminal is closed.

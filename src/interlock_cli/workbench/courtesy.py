@@ -3,7 +3,8 @@
 import os
 import threading
 
-NICENESS = 10
+NICENESS = 5
+"""No more, as a starved thread that holds Python's lock would hold up a stop as well."""
 
 
 def give_way() -> None:

@@ -38,7 +38,7 @@ class Plans:
     def __init__(self, widgets: Widgets, moment: Callable[[], tuple[Sight, float] | None]) -> None:
         gui, self._moment = widgets.gui, moment
         widgets.part("note").show(
-            "Plans are judged against the world at the playhead, and nothing moves. "
+            "Plans are judged from rest, against the world at the playhead, and nothing moves. "
             "Choices that a client made in the run are among the events."
         )
         self._chunk = widgets.button(
@@ -111,7 +111,7 @@ class Plans:
         rows = np.vstack((status.positions, rows[min(passed + 1, len(rows) - 1) :]))
         plan = Plan.of(rows, chunk.dt, history.robot.joint_names)
         slower = {"half speed": plan.retimed(2 * plan.seconds)}
-        return {"as sent": plan, **slower, "quarter speed": plan.retimed(4 * plan.seconds)}
+        return {"full speed": plan, **slower, "quarter speed": plan.retimed(4 * plan.seconds)}
 
     def _from_file(self, name: str, content: bytes, sight: Sight, _: float) -> dict[str, Plan]:
         from interlock.offline.table import Columns, limit_bytes

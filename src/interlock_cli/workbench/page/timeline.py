@@ -5,8 +5,9 @@ import time as clock
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from viser import Icon
+from viser import GuiEvent, Icon
 
 from interlock_cli.workbench.page import markup
 from interlock_cli.workbench.page.lanes import lanes, stamp
@@ -20,7 +21,7 @@ STEP = 0.0005
 DRAG = 0.5
 """Seconds after a user has moved the slider in which it is left alone."""
 REDRAW = 0.4
-"""The fewest seconds between two drawings of lanes that have only grown."""
+"""The fewest seconds from a drawing or a drag until lanes that have only grown are drawn."""
 ROWS = 9
 SPANS = {"Whole run": math.inf, "5 minutes": 300.0, "1 minute": 60.0, "10 seconds": 10.0}
 SPEEDS = {"¼×": 0.25, "1×": 1.0, "4×": 4.0, "16×": 16.0}
@@ -38,7 +39,7 @@ class Timeline:
         self._listed: list[Event] = []
         self._lanes, self._gauges = widgets.part("lanes"), widgets.part("gauges")
         self._slider = widgets.styled("scrubber").add_slider("Time", 0.0, 1.0, STEP, 0.0, marks=())
-        widgets.on_change(self._slider, self._scrub)
+        self._slider.on_update(self._dragged)
         back, on = partial(self._step, -1), partial(self._step, 1)
         self._buttons = [
             widgets.button("previous", "Previous stop", back, icon=Icon.PLAYER_SKIP_BACK),
@@ -94,12 +95,14 @@ class Timeline:
         self._events = history.events
         drawn = (history, kinds, head.span, head.window)
         grown = (history.events, len(survey.base))
-        if drawn != self._drawn or (grown != self._grown and now - self._drawn_at >= REDRAW):
+        due = now - max(self._drawn_at, self._dragged_at) >= REDRAW
+        if drawn != self._drawn or (grown != self._grown and due):
             self._drawn, self._grown, self._drawn_at = drawn, grown, now
             self._lanes.show(lanes(history, survey, *head.window, kinds), bool(sight.arm))
         gate = history.gates.at(head.time)
         self._gauges.show(stamp(head.time - history.zero), gate, seen, bool(sight.arm))
-        if now - self._dragged_at > DRAG and abs(self._slider.value - head.share) > STEP:
+        let_go = clock.monotonic() - self._dragged_at > DRAG
+        if let_go and abs(self._slider.value - head.share) > STEP:
             self._slider.value = head.share
 
         previous, play, following, live = self._buttons
@@ -140,9 +143,11 @@ class Timeline:
         if 0 <= first < len(self._listed):
             self._jump(self._listed[first])
 
-    def _scrub(self) -> None:
-        self._dragged_at = clock.monotonic()
-        self.head.scrub(self._slider.value)
+    async def _dragged(self, event: GuiEvent[Any]) -> None:
+        """The value is taken at once, as `show` may move the slider before the job is done."""
+        if event.client:
+            self._dragged_at, share = clock.monotonic(), self._slider.value
+            self._widgets.jobs.put(lambda: self.head.scrub(share))
 
     def _neighbour(self, direction: int) -> Event | None:
         stops = (one for one in self._events[::direction] if one.kind in (Kind.STOP, Kind.FAULT))

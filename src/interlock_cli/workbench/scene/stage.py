@@ -46,8 +46,8 @@ class Stage:
 
     def look(self, target: Array, distance: float, direction: ArrayLike | None = None) -> None:
         """Aim every browser's camera. With no direction, each keeps its own."""
-        first = self._server.initial_camera
-        for camera in (first, *(client.camera for client in self._server.get_clients().values())):
+        cameras: list[Any] = [client.camera for client in self._server.get_clients().values()]
+        for camera in (self._server.initial_camera, *cameras):
             away = np.subtract(camera.position, camera.look_at) if direction is None else direction
             camera.position = target + distance * np.divide(away, np.linalg.norm(away))
             camera.look_at, camera.fov = target, 0.7
