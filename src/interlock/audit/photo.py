@@ -1,5 +1,6 @@
 """Settles each colour proposal: a movement, lighting, or something that cannot be verified."""
 
+import math
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import permutations, product
@@ -42,8 +43,8 @@ class Context:
     level: Mask | None
     """Where depth shows that nothing rose, fell or left. None without depth."""
     arm_moved: bool
-    anchored: bool
-    """Whether something has shown that the camera stood still."""
+    shake: float
+    """Cells by which the camera moved, and so its correction may be out; inf if nothing shows."""
 
 
 def settle(difference: Difference, context: Context) -> list[Finding]:
@@ -52,7 +53,7 @@ def settle(difference: Difference, context: Context) -> list[Finding]:
         return []
     settler, grid = _Settler(difference, context), context.grid
     calls = {patch: call for patch in proposals if (call := settler.call(patch))}
-    if context.anchored and all(reason is not Reason.MOVED for reason, _ in calls.values()):
+    if context.shake < math.inf and all(reason is not Reason.MOVED for reason, _ in calls.values()):
         calls |= settler.far_move()
     return [Finding(*call, grid.name, grid.box(patch)) for patch, call in calls.items()]
 
@@ -102,7 +103,8 @@ class _Settler:
             return None if within and flow.explains(difference, patch, moved.step) else _UNCONFIRMED
         if shade and (difference.relit or beside > 0.3 or (blurred and (cast or not whole))):
             return Reason.UNVERIFIED, "a shadow or a grey thing moved"
-        return self._moved(moved) if context.anchored else _UNCONFIRMED
+        beyond = moved.length > self._grid.tolerance + context.shake
+        return self._moved(moved) if beyond else _UNCONFIRMED
 
     def far_move(self) -> dict[Patch, Call]:
         """A thing that went far left one patch and made another, perhaps in an allowed region."""

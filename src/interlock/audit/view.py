@@ -1,5 +1,6 @@
 """One camera's account of what changed."""
 
+import math
 from collections.abc import Iterable
 
 import cv2
@@ -93,7 +94,7 @@ class View:
             self._judged = self._protected(None) & ~self._excused
             self.gaps[Reason.OCCLUDED] = self._judged & self.hidden
         if before.colour is not None and after.colour is not None:
-            self._compare_colour(before.colour, after.colour, anchored=shift is not None)
+            self._compare_colour(before.colour, after.colour, shift)
 
     def _compare_depth(self, before: Image, after: Image, shift: float | None) -> bool:
         grid, tolerance = self.grid, self._allowed.tolerance_mm / 1000
@@ -129,23 +130,24 @@ class View:
         self.relief, self.steady = found, before * (found.read & ~found.differs)
         return True
 
-    def _compare_colour(self, before: Image, after: Image, anchored: bool) -> None:
+    def _compare_colour(self, before: Image, after: Image, shift: float | None) -> None:
         usual, level = ~(self._excused | self.hidden), None
         if found := self.relief:
             # Colour bleeds over an outline, which depth has dealt with.
             solid = found.differs & (cv2.absdiff(found.before, found.after) > relief.RISE)
             usual &= ~grown(self.hidden | solid, BLEED)
-            level, anchored = grown(found.read, 2), True
+            level, shift = grown(found.read, 2), shift or 0.0
         judged = self._judged & usual
         self.difference = difference = differ(before, after, judged, usual, self._thresholds)
         joints = [frame.q for _, frame in self._sides if frame.q is not None]
         arm_moved = bool(joints) and not np.allclose(joints[0], joints[-1], atol=0.01)
-        context = photo.Context(self.grid, self._excused, self.hidden, level, arm_moved, anchored)
+        shake = math.inf if shift is None else shift
+        context = photo.Context(self.grid, self._excused, self.hidden, level, arm_moved, shake)
         self.findings += photo.settle(difference, context)
         seen = judged & ~difference.blind
         self.compared |= seen
         self.gaps[Reason.UNSEEN] = self.gaps.get(Reason.UNSEEN, judged) & ~seen
-        if not anchored and (self.findings or _featureless(difference)):
+        if shift is None and (self.findings or _featureless(difference)):
             message = "too little matches to show that the camera stood still"
             self.findings.insert(
                 0, Finding(Reason.UNREGISTERED, message, self.grid.name, self.grid.whole())
