@@ -37,6 +37,7 @@ from interlock_sim.run import run_scene
 
 MOST_OPEN, MOST_STEP, MOST_SLOWING = 3.0, 0.05, 1.05
 PATIENCE = 600.0
+TURNS = ("alone", "watched", "watched", "alone", "alone", "watched")
 _TIMES = {"stamp", "until", "deadline", "measured_at"}
 
 
@@ -173,7 +174,7 @@ def watching(scratch: Path, samples: int) -> dict[str, Any]:
     os.environ["XDG_RUNTIME_DIR"] = str(scratch)
     turns: dict[str, list[list[float]]] = {"alone": [], "watched": []}
     shares = []
-    for number, turn in enumerate(("alone", "watched", "watched", "alone", "alone", "watched")):
+    for number, turn in enumerate(TURNS):
         (folder := scratch / f"turn{number}").mkdir()
         with ExitStack() as stack:
             if turn == "watched":

@@ -63,7 +63,7 @@ class Page:
         row.locator("input").fill(str(text))
 
     def seek(self, share):
-        box = self.page.locator(".lanes").bounding_box()
+        box = self.page.locator(".mantine-Slider-track").first.bounding_box()
         self.page.mouse.click(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
 
     def shows(self, selector, text):

@@ -9,7 +9,6 @@ from queue import Empty
 
 import viser
 
-from interlock.errors import InputError
 from interlock_cli.workbench.courtesy import give_way
 from interlock_cli.workbench.desk import Desk
 from interlock_cli.workbench.page.banner import banner
@@ -23,7 +22,7 @@ from interlock_cli.workbench.page.widgets import Widgets
 from interlock_cli.workbench.playhead import Mode, Playhead
 from interlock_cli.workbench.run.events import Event, Kind
 from interlock_cli.workbench.scene.layers import USUAL, Layer
-from interlock_cli.workbench.scene.sight import Sight
+from interlock_cli.workbench.scene.sight import Seen, Sight
 from interlock_cli.workbench.scene.stage import Stage
 
 FRAME, IDLE = 1 / 20, 0.1
@@ -111,10 +110,7 @@ class Workbench:
             self._shown = shown
             self._evidence.show(source)
             with self._server.atomic(), self._stage.frame():
-                try:
-                    self._draw(resting)
-                except InputError as error:
-                    self._card.show(problem=f"this moment cannot be shown: {error}")
+                self._draw(resting)
             self._server.flush()
             if sight:
                 sight.source.wanted.set()
@@ -133,11 +129,16 @@ class Workbench:
             return
         time, history = self.timeline.head.time, sight.history
         layers = {layer for layer, box in self._layers.items() if box.value}
-        columns = self._plans.draw(self._stage, sight, time)
-        seen = sight.draw(self._stage, time, layers - {Layer.PATHS} if columns else layers, resting)
+        try:
+            columns, problem = self._plans.draw(self._stage, sight, time), sight.source.problem
+            layers -= {Layer.PATHS} if columns else set()
+            seen = sight.draw(self._stage, time, layers, resting)
+        except (ValueError, LookupError) as error:
+            # One odd record must not take away the timeline, or the stop button.
+            columns, seen, problem = [], Seen(), f"this moment cannot be shown: {error}"
         self.timeline.show(sight, seen)
         at = stamp(seen.event.time - history.zero) if seen.event else ""
-        self._card.show(seen=None if columns else seen, at=at, problem=sight.source.problem)
+        self._card.show(seen=None if columns else seen, at=at, problem=problem)
         self._legend.show(bool(sight.arm), bool(history.robot.base), bool(history.scene.fixtures))
         self._table.show(columns)
 

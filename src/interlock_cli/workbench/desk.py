@@ -81,7 +81,7 @@ class Desk:
                     self.open(source.path)
             elif source:
                 # A run is scored and sealed after its graph has ended.
-                if source.has_grown:
+                if source.has_grown and (source.history or source.problem):
                     self.open(source.path)
             elif launch:
                 is_up = any(Path(graph.run) == launch.folder for graph in self.graphs)

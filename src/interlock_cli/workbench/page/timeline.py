@@ -103,7 +103,7 @@ class Timeline:
         self._gauges.show(stamp(head.time - history.zero), gate, seen, bool(sight.arm))
         let_go = clock.monotonic() - self._dragged_at > DRAG
         if let_go and abs(self._slider.value - head.share) > STEP:
-            self._slider.value = head.share
+            update(self._slider, value=head.share)
 
         previous, play, following, live = self._buttons
         paused = head.mode is Mode.PAUSED
@@ -119,7 +119,7 @@ class Timeline:
     def is_stale(self, sight: Sight) -> bool:
         """Whether `show` has put off some of its work."""
         survey = sight.source.survey
-        return bool(survey) and self._grown != (sight.history.events, len(survey.base))
+        return survey is not None and self._grown != (sight.history.events, len(survey.base))
 
     def _list(self, events: list[Event], zero: float) -> None:
         """The page that holds the newest event at the playhead."""

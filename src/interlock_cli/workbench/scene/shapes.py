@@ -21,7 +21,7 @@ def hulls(pieces: Iterable[Array]) -> Mesh:
 
 def nearest_on(pieces: Iterable[Array], place: Array) -> Array:
     """The point of these convex pieces that is nearest to a place."""
-    found = []
+    found: list[Array] = []
     for vertices in pieces:
         # Any multiple of the best convex weights is best here too, so they need only be rescaled.
         weights, _ = nnls(np.vstack(((vertices - place).T, np.ones(len(vertices)))), (0, 0, 0, 1))
