@@ -49,7 +49,7 @@ class Act:
 # ended has a gap and cannot pass, so the recorder's turn comes in a graph of its own.
 GRAPHS = {
     "nodes": (Act(0.425, (Role.HAL, Role.KERNEL)), Act(0.425, (Role.GATE, Role.BRIDGE))),
-    "all": (Act(0.15, NODES),),
+    "all": (Act(0.05, (Role.EVIDENCE,)), Act(0.1, NODES)),
 }
 
 

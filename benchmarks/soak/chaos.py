@@ -20,6 +20,8 @@ LASTS = 2.5
 """The most simulated seconds that an upset lasts; real seconds if it stops the clock."""
 TOGETHER = 0.25
 """The share of upsets that take two processes at once."""
+CATCH_UP = 8.0
+"""Simulated seconds after a freeze of the recorder in which no node ends, unless it may too."""
 PLANT = "plant"
 
 
@@ -78,7 +80,7 @@ class Chaos:
         for _ in range(1 + (self._random.random() < TOGETHER)):
             upset = self._random.choices(list(Upset), (3, 3, 1))[0]
             name = self._random.choice(sorted(children) if upset is Upset.FREEZE else self.mortal)
-            if name in self._down:
+            if name in self._down or self._would_cut_the_record(name, upset, now):
                 continue
             if name == Role.EVIDENCE and upset is Upset.RESTART:
                 upset = Upset.KILL  # Asked to end, it would close the record for good.
@@ -87,6 +89,15 @@ class Chaos:
             children[name].send_signal(_SIGNALS[upset])
             if upset is not Upset.FREEZE:
                 self._ending[name] = children.pop(name)
+
+    def _would_cut_the_record(self, name: str, upset: Upset, now: float) -> bool:
+        """A node that ends while the recorder lags takes its last records with it."""
+        if Role.EVIDENCE in self.mortal:
+            return False
+        if upset is Upset.FREEZE:
+            return name == Role.EVIDENCE and bool(self._ending)
+        recent = (one for one in self.events if now - one.time < LASTS + CATCH_UP)
+        return any(one.name == Role.EVIDENCE for one in recent)
 
     def _restore(self) -> bool:
         if any(child.poll() is None for child in self._ending.values()):

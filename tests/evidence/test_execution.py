@@ -58,6 +58,24 @@ def test_a_run_without_any_permit_or_certificate_fails(tmp_path, scene, missing)
     assert verify(tmp_path / "run").execution.result == "fail"
 
 
+@pytest.mark.parametrize("kind", [r.Certificate, r.Permit])
+@pytest.mark.parametrize(("replaced", "result"), [(True, "unknown"), (False, "fail")])
+def test_last_words_are_excused_only_if_their_node_was_replaced(
+    tmp_path, scene, kind, replaced, result
+):
+    records = [item for item in stream(2) if not (type(item[0]) is kind and item[0].seq > 14)]
+    if replaced:
+        first = next(record for record, _ in records if type(record) is kind)
+        news = {"boot": "e" * 16}
+        if kind is r.Permit:
+            news["certificate"] = replace(first.certificate, boot="f" * 16, gate_boot="e" * 16)
+            records.append((news["certificate"], 3.0))
+        records.append((replace(first, **news), 3.0))
+    record_run(tmp_path / "run", scene, records)
+    report = verify(tmp_path / "run")
+    assert (report.execution.result, report.integrity.result) == (result, "pass")
+
+
 def test_permits_may_be_recorded_after_the_statuses_that_name_them(tmp_path, scene):
     records = sorted(stream(2), key=lambda item: item[1] + 0.7 * isinstance(item[0], r.Permit))
     assert not record_run(tmp_path / "run", scene, records, close=False, annex=True).problem

@@ -50,8 +50,12 @@ class Execution:
 
     def judge(self, whole: bool) -> None:
         """What a record lacks is a failure if the record is `whole`, and otherwise unknown."""
-        lack = Result.FAIL if whole else Result.UNKNOWN
         certificates, permits, statuses = (self._table(kind) for kind in FIELDS)
+        whole = whole and not (
+            _cut_off(certificates, permits["certificate.boot"], permits["certificate.seq"])
+            or _cut_off(permits, *_first_held(statuses))
+        )
+        lack = Result.FAIL if whole else Result.UNKNOWN
         self._judge_permits(permits, certificates, lack)
         statuses = _rows(statuses, np.argsort(statuses["boot"], kind="stable"))
         self._judge_statuses(statuses, permits, lack)
@@ -161,6 +165,25 @@ class Execution:
     ) -> None:
         rows = np.flatnonzero(broken)
         self.findings.add(check, result, [say(row) for row in rows[:MOST_LISTED]], len(rows))
+
+
+def _cut_off(series: Columns, boots: NDArray[Any], named: NDArray[Any]) -> bool:
+    """Whether others name records that come after the last of a node that was then replaced.
+
+    A node that ends while the recorder lags takes those with it, and nobody has hidden them.
+    """
+    replaced = np.setdiff1d(series["boot"], series["boot"][-1:])
+    return any(
+        (named[boots == boot] > series["seq"][series["boot"] == boot].max()).any()
+        for boot in replaced
+    )
+
+
+def _first_held(statuses: Columns) -> list[NDArray[Any]]:
+    """Each permit's gate and number. The HAL may still hold it when it hears of a new gate."""
+    ids = _ids(statuses, "boot", "motion", "permit")
+    first = (_find(ids, ids) == np.arange(len(ids[0]))) & (statuses["motion"] != 0)
+    return _ids(_rows(statuses, first), "gate_boot", "permit")
 
 
 def _rows(table: Columns, rows: NDArray[Any]) -> Columns:
