@@ -66,6 +66,15 @@ def test_a_hole_is_not_unchanged():
     assert audit(*filled, {"protected": AREA}).result == "pass"
 
 
+def test_a_camera_that_looks_elsewhere_fills_nothing():
+    def snapshot(seed):
+        front = depth_frame([OTHER], seed=seed)
+        front.depth[100:150, 140:200] = 0
+        return Snapshot((front, depth_frame([], ((0.5, 0.6, 0.4), (0.5, 0.9, 0.0)), seed)))
+
+    assert reasons(audit(snapshot(1), snapshot(2), {"protected": AREA})) == {Reason.UNSEEN}
+
+
 def test_a_camera_that_is_missing_or_blank_afterwards_is_unknown():
     report = audit(BEFORE, seen(TARGET, OTHER, views=[FRONT]), {"protected": AREA})
     assert reasons(report) == {Reason.NO_FRAME}
