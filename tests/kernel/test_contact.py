@@ -7,7 +7,7 @@ from support.reach import DT, corners, distance, fixture, line, moved, speeds, v
 from interlock import Space, load_robot
 from interlock.client import Arm
 from interlock.convex import grown
-from interlock.records import Cause, GateStatus, Payload, Phase, Progress, Stop, Touch
+from interlock.records import Cause, Certificate, GateStatus, Payload, Phase, Progress, Stop, Touch
 from interlock.robot.transforms import apply, shift, turn
 
 ROBOT = load_robot("panda")
@@ -213,6 +213,20 @@ def test_fingers_meet_a_thing_slowly_and_the_hand_eases_it_off_its_support():
     assert speeds(cell).max() > 2 * SPEED
 
 
+@pytest.mark.parametrize(("strain", "eased"), [(0.0, False), (0.0015, True)])
+def test_a_hand_whose_payload_is_held_off_its_path_eases(strain, eased):
+    cell = bench(TABLE, BLOCK)
+    with Arm(cell, cell.scene) as arm:
+        squeeze(arm, cell, 0.0, stall=0.02)
+        go(arm, cell, (0.005, 0, 0), grip=0.0)
+        aside = moved(ROBOT, cell.q, (0, 0, strain)) - cell.q
+        cell.plant.disturb = lambda q: np.append(q[:7] + aside[:7], 0.02)
+        arm.sleep(0.1)
+        since = len(cell.plant.log)
+        assert go(arm, cell, (0.01, 0, 0), grip=0.0).progress is Progress.DONE
+    assert (speeds(cell)[since:].max() <= 0.3 * SPEED) == eased
+
+
 @pytest.mark.parametrize("given", [False, True])
 def test_only_the_tip_of_a_carried_rod_would_hit(given):
     rod = (0.38, -0.01, TOP), (0.68, 0.01, TOP + 0.04)
@@ -283,6 +297,8 @@ def test_a_handle_is_pulled_and_its_cabinet_stays_in_the_world():
         squeeze(arm, cell, 0.0, stall=0.01)
         assert go(arm, cell, (-0.06, 0, 0), grip=0.0).progress is Progress.DONE
         assert held(cell) == []
+        assert go(arm, cell, (-0.06, 0, 0), grip=0.0).progress is Progress.DONE
+        assert cell.last(Certificate).tracking > DEPTH
     assert (world_of(cell).state(inside(cabinet)) == Space.OCCUPIED).all()
 
 

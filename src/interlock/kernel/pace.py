@@ -37,16 +37,17 @@ def pace(
     times: Array,
     rows: Array,
     slow: Sequence[tuple[float, float]],
+    strained: bool = False,
 ) -> Array:
     """The greatest rate on each segment of a path through `rows`.
 
     At that rate each part's tracking bound fits in its clearance, or else it is at a crawl.
-    Near each time in `slow` it keeps within that speed.
+    Near each time in `slow` it keeps within that speed. A `strained` arm is held off its path.
     """
     tracking = bodies.robot.tracking
     last = min(int(times.searchsorted(times[0] + HORIZON)), len(rows) - 1)
     times, rows, segments = times[: last + 1], rows[: last + 1], len(times) - 1
-    rows, corners = grips.expected(rows), bodies.corners(rows)
+    asked, rows, corners = rows, grips.expected(rows), bodies.corners(rows)
     speeds = furthest(np.diff(corners, axis=0)) / np.diff(times)[:, None]
     speeds = np.maximum(speeds[:, bodies.links], 1e-9)
     picked = np.append(np.arange(0, last, _STRIDE), last)
@@ -72,7 +73,9 @@ def pace(
     own = np.maximum(allowed(kernel.self_clearances(rows[picked], limit)), SHARE * CRAWL)
     out = (np.minimum(most, own[:, None]) / speeds).min(axis=1)
     if len(permission.touch):
-        gripping = _gripping(bodies, grips, permission, np.diff(times), rows, corners, room == 0)
+        gripping = _gripping(
+            bodies, grips, permission, np.diff(times), asked, corners, room == 0, strained
+        )
         out = np.minimum(out, gripping)
     # A row answers for the segments on both its sides, and the servo must have settled by then.
     out[1:] = np.minimum(out[1:], out[:-1])
@@ -92,6 +95,7 @@ def _gripping(
     rows: Array,
     corners: Array,
     touching: NDArray[np.bool_],
+    strained: bool,
 ) -> Array:
     """The greatest rate on each segment that lets grippers take hold and let go gently.
 
@@ -104,7 +108,9 @@ def _gripping(
         near = touching[:, np.concatenate(gentle)].any(axis=1)
         link = bodies.named[grip.gripper.fingers[0]].link
         opening = np.diff(grip.opening(rows)) / spans
-        easing = near & (np.abs(opening) > _WORKING)
+        if grip.held is not None:
+            opening = np.maximum(opening, 0)  # It closes no further than what it holds.
+        easing = near & (strained | (np.abs(opening) > _WORKING))
         if grip.taken_at is not None:
             taken = bodies.corners(grip.taken_at[None])[0, link]
             easing |= near & (furthest(corners[:-1, link] - taken) < LIFT_OFF)

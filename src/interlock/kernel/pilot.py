@@ -7,6 +7,7 @@ import numpy as np
 
 from interlock.arrays import Array
 from interlock.config.scene import Scene
+from interlock.kernel.bodies import furthest
 from interlock.kernel.job import Job
 from interlock.kernel.judge import Finding, Hindrance, Judge
 from interlock.kernel.pace import pace
@@ -122,7 +123,7 @@ class Pilot:
     def _shape(
         self, job: Job, running: Plan | None, clear_to: float, hal: HalStatus, now: float
     ) -> Plan:
-        chunk = job.rows, job.chunk.dt, now, self._pace(job)
+        chunk = job.rows, job.chunk.dt, now, self._pace(job, hal)
         if running is None or _resting(hal):
             return self._shaper.start(hal.commanded, *chunk)
         return self._shaper.join(self._handover(job, running, hal, now), clear_to, *chunk)
@@ -138,11 +139,11 @@ class Pilot:
             return None
         again: Plan | None
         if _resting(hal):
-            again = self._shaper.resume(plan, hal.cursor, self._pace(job))
+            again = self._shaper.resume(plan, hal.cursor, self._pace(job, hal))
         elif hindrance and finding and finding.clear_to < hal.cursor + TRANSIT:
             return None  # It must stop before any other motion could take over.
         else:
-            again = self._shaper.retime(self._handover(job, plan, hal, now), self._pace(job))
+            again = self._shaper.retime(self._handover(job, plan, hal, now), self._pace(job, hal))
         job.retime = False
         return again and self._adopt(job, again, now)
 
@@ -150,8 +151,11 @@ class Pilot:
         delay = max(now - hal.stamp, 0.0) + TRANSIT * (1 + min(job.misses, MISSES))
         return Handover(running, hal.cursor, hal.cursor + delay)
 
-    def _pace(self, job: Job) -> Pace:
-        judge = self._judge
+    def _pace(self, job: Job, hal: HalStatus) -> Pace:
+        judge, strained = self._judge, False
+        if judge.kernel.world.payloads:
+            corners = judge.bodies.corners(np.array([hal.commanded, hal.positions]))
+            strained = furthest(corners[0] - corners[1]).max() > self._robot.tracking.at_rest
 
         def allowed(path: Spline) -> Array:
             return pace(
@@ -162,6 +166,7 @@ class Pilot:
                 path.times,
                 path.positions,
                 job.slow,
+                strained,
             )
 
         return allowed
@@ -177,6 +182,9 @@ class Pilot:
         motion, place = plan.motion, _place(plan, hal)
         finding, fresh = self._recheck(job, plan, place, now)
         clear_to, hindrance = finding.clear_to, finding.hindrance
+        holding = any(grip.held is not None for grip in self._judge.grips.each)
+        if holding and not self._judge.kernel.world.payloads:
+            self._touched_at = now  # A handle pulls on the arm, even in space that seems clear.
         if finding.contacts:
             measured = self._judge.bodies.corners(hal.positions)
             length = max(LEASH * job.permission.depth, self._robot.tracking.at_rest)
