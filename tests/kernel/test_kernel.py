@@ -39,6 +39,20 @@ def test_nothing_is_clear_in_a_new_world(robot):
     assert "declare it clear" in verdict.message
 
 
+@pytest.mark.parametrize("gap", [0.004, 0.07, 0.6])
+def test_clearance_finds_the_same_ceiling_under_any_limit_that_reaches_it(robot, gap):
+    poses = [(part.vertices, robot.pose(robot.home, part.link)) for part in robot.parts]
+    top = max((vertices @ pose[2, :3] + pose[2, 3]).max() for vertices, pose in poses)
+    world = World(robot, reach=2.5)
+    world.declare_clear((-2, -2, -2), (2, 2, top + gap))
+    kernel = Kernel(robot, world)
+    for limit in (1.01 * gap, 1.0):
+        assert gap - 0.0014 < kernel.clearance(robot.home, limit).distance <= gap
+    for limit in (0.0, gap - 0.002):
+        near = kernel.clearance(robot.home, limit)
+        assert (near.distance, near.part) == (limit, "")
+
+
 def test_a_start_clearance_reaches_as_far_as_declared_and_no_further(robot):
     world = World(robot)
     world.declare_clear_around(robot.home, 0.05)

@@ -108,9 +108,12 @@ class Kernel:
     def clearance(self, q: ArrayLike, limit: float = 0.25, own: bool = False) -> Clearance:
         """The closest approach at `q`, within `limit` metres. `own` counts the robot itself."""
         row = finite(q, "q", len(self.robot.joint_names))[None]
-        found = self._current().nearest(self.world.tree, row, _range(limit), own)
-        if found is None:
-            return Clearance(limit)
+        checker, within = self._current(), min(_range(limit), 0.01)
+        # Each part is measured if anything is in range, which is slow from afar. So widen by steps.
+        while (found := checker.nearest(self.world.tree, row, within, own)) is None:
+            if within == limit:
+                return Clearance(limit)
+            within = min(1.25 * within, limit)
         _, _, _, part, other, gap, point, other_point = found
         return Clearance(
             gap, self._names[part], self._names[other], np.array(point), np.array(other_point)
