@@ -19,7 +19,10 @@ from interlock.robot.model import JointKind, Link, Robot
 
 Pair = tuple[str, str]
 
-SAMPLES = 4000
+SAMPLES, GLANCE = 4000, 100
+"""The poses that are tried for a pair, and how many of them settle most pairs."""
+ALWAYS = 0.99
+"""Links that overlap in more than this share of the poses are not checked."""
 PROOF_BUDGET, PROOF_JOINTS = 30_000, 4
 """The most poses spent on showing that a pair never meets, and the most joints between them."""
 NEAR = 0.002
@@ -146,22 +149,30 @@ class _Survey:
         measure = self._measure([pair])
         if self._one_joint_apart(pair) and measure(self._poses[:1], 2 * HUB)[0] < HUB:
             return Skip.ADJACENT
+        levers = self._levers(pair)
+        provable = np.count_nonzero(levers) <= PROOF_JOINTS
+        if not (provable or advised):
+            # Only overlap could drop this pair, and a few poses that are apart rule that out.
+            apart = measure(self._poses[:GLANCE], 2 * NEAR) > 0
+            if apart[0] and apart.sum() > (1 - ALWAYS) * SAMPLES:
+                return None
         gaps = measure(self._poses, 2 * NEAR)
         touching = gaps <= 0
         share, at_home = touching.mean(), touching[0]
-        if share > (0.5 if at_home else 0.99):
+        if share > (0.5 if at_home else ALWAYS):
             return Skip.OVERLAPPING
-        if gaps.min() > NEAR and self._never_meet(pair, measure):
+        if provable and gaps.min() > NEAR and self._never_meet(levers, measure):
             return Skip.NEVER
         return Skip.EXCLUDED if advised and (share == 0 or (at_home and share > 0.1)) else None
 
-    def _never_meet(self, pair: Pair, measure: Callable[[Array, float], Array]) -> bool:
-        """Halve boxes of joint space until each one's centre is farther apart than it can close."""
+    def _levers(self, pair: Pair) -> Array:
+        """The most metres by which a unit of each joint moves one link relative to the other."""
         parts = tuple(part for part in self._robot.parts if part.link in pair)
         levers = self._robot.skeleton.levers(parts)
-        levers = levers * np.bincount([k.index for k in self._between(pair)], minlength=len(levers))
-        if np.count_nonzero(levers) > PROOF_JOINTS:
-            return False
+        return levers * np.bincount([k.index for k in self._between(pair)], minlength=len(levers))
+
+    def _never_meet(self, levers: Array, measure: Callable[[Array, float], Array]) -> bool:
+        """Halve boxes of joint space until each one's centre is farther apart than it can close."""
         half = (self._upper - self._lower) / 2
         centres, spent = (self._lower + half)[None], 0
         while len(centres):
