@@ -33,7 +33,7 @@ class GoalArm(Arm):
 
     def __init__(self, link: RosTransport, scene: Scene, action_name: str) -> None:
         super().__init__(link, scene, policy=action_name)
-        self._fingerprints = PLAIN
+        self._turn.fingerprints = PLAIN
 
 
 class GoalServer(ABC):

@@ -225,7 +225,7 @@ def test_an_operators_stop_is_as_quick_as_without_a_tray(released):
     arm.send_plan(MOVE)
     arm.sleep(1.2)
     if released:
-        cell.publish(arm._request(Ask.RELEASE))
+        arm._turn.tell(Ask.RELEASE)
         cell.run(0.1)
     cell.publish(Request(Ask.STOP, "operator"))
     cell.run(0.2)
@@ -239,7 +239,7 @@ def test_a_fault_while_it_brakes_gently_stops_it_at_once():
     arm = Arm(cell, SCENE).__enter__()
     arm.send_plan(MOVE)
     arm.sleep(1.2)
-    cell.publish(arm._request(Ask.RELEASE))
+    arm._turn.tell(Ask.RELEASE)
     cell.plant.disturb = lambda q: q + (0, 0.02, 0, 0, 0, 0)
     cell.run(0.25)
     assert cell.is_still(0.1)

@@ -109,7 +109,7 @@ class Live:
         try:
             yield arm
         finally:
-            arm._timeout = 0.5 if self.killed else arm._timeout
+            arm._turn.timeout = 0.5 if self.killed else arm._turn.timeout
             with suppress(AuthorityError):
                 arm.__exit__(None)
 

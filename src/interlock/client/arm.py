@@ -1,30 +1,27 @@
-"""A policy's side of Interlock."""
+"""A policy's side of an arm: observations in, chunks out."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib.metadata import entry_points
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
 
 from interlock.arrays import Array, chunk_rows, finite
 from interlock.authority.evidence import WORDS
 from interlock.authority.machine import FRESH, LOST
+from interlock.client.turn import Turn
 from interlock.clock import is_fresh
 from interlock.config.contract import Contract, load_contract
 from interlock.config.reading import choose
-from interlock.config.scene import Scene, load_scene
+from interlock.config.scene import Scene
 from interlock.errors import InputError
 from interlock.motion.limits import gripper_joints
 from interlock.motion.rows import read_rows
 from interlock.records import (
-    Answer,
-    Ask,
     Cause,
     Choice,
     Chunk,
@@ -35,7 +32,6 @@ from interlock.records import (
     Operation,
     Progress,
     Receipt,
-    Request,
     Touch,
 )
 from interlock.transport import AuthorityError, Line, Transport
@@ -45,8 +41,6 @@ if TYPE_CHECKING:
     from interlock.policy.adapter import Adapter
     from interlock.policy.observations import Leaves, Readings
 
-RENEW = 1.0
-"""Seconds between signs of life."""
 _RECENT = 0.05
 """Seconds for which the HAL's status may stand as the start of a relative action."""
 _AT_START = 0.002
@@ -91,7 +85,7 @@ class Arm:
         self.contract = load_contract(contract) if isinstance(contract, str | Path) else contract
         if self.contract and self.contract.drives_base:
             raise InputError("this contract is for a base; use `interlock.drive`")
-        self._fingerprints = self._adapter.fingerprints if self.contract else ()
+        fingerprints = self._adapter.fingerprints if self.contract else ()
         self._seen: HalStatus | None = None
         """What was observed since the last chunk."""
         self._unreachable: int | None = None
@@ -99,13 +93,11 @@ class Arm:
         self.joint_names = scene.load_robot().joint_names
         if not self.joint_names:
             raise InputError("this robot has no arm; use `interlock.drive`, or `MobileBase`")
-        self._line = Line(transport, "client")
-        self._after = after
-        self._policy, self._priority, self._timeout = policy, priority, timeout
-        self._hold_limit = scene.hold_limit
-        self._gate_boot = ""
-        self._generation = self._chunks = 0
-        self._observed = self._renewed = -math.inf
+        self._line = line = Line(transport, "client")
+        self._turn = Turn(
+            line, timeout, policy, priority, after, fingerprints, lambda: self._adapter.difference()
+        )
+        self._chunks, self._observed = 0, -math.inf
 
     @property
     def receipt(self) -> Receipt | None:
@@ -138,7 +130,7 @@ class Arm:
             stamp = line.hal.measured_at if line.hal and line.hal.positions.size else math.nan
             return stamp != self._observed and is_fresh(stamp, self.now(), FRESH)
 
-        if not (self._wait(is_new, self._timeout) and line.hal):
+        if not (self._turn.wait(is_new, self._turn.timeout) and line.hal):
             why = line.hal.message if line.hal else ""
             raise AuthorityError(Cause.NO_FEEDBACK, why or "the HAL is not reporting")
         hal = line.hal
@@ -177,7 +169,7 @@ class Arm:
             targets = chunk_rows(rows, names).copy()
             for name in names:
                 choose("joint", name, self.joint_names)
-            self._require_ownership()
+            self._turn.require()
             self._unreachable = None
         return self._send(names, targets, step, touch)
 
@@ -185,7 +177,7 @@ class Arm:
         """Like `send`. From then on the kernel refuses the plans that this one came from."""
         if not hasattr(plan, "joint_names"):
             raise InputError(f"only a Plan can be sent, not a {type(plan).__name__}")
-        self._require_ownership()
+        self._turn.require()
         self._unreachable = None
         return self._send(plan.joint_names, plan.rows, plan.dt, touch, plan.lineage)
 
@@ -195,7 +187,7 @@ class Arm:
         Its envelopes hold only from rest at that plan's first row, so the arm must be there.
         """
         best, seen, line = choice.best, self.observe(), self._line
-        self._require_ownership()
+        self._turn.require()
         if best:
             robot = self._scene.load_robot()
             first = read_rows(robot, best.joint_names, best.rows[:1], best.dt, seen.positions)[0]
@@ -203,7 +195,7 @@ class Arm:
             away[gripper_joints(robot)] = 0
             if away.sum() > _AT_START or (line.hal and line.hal.rate > 0):
                 raise InputError("the arm is not at rest at the chosen plan's first row")
-        told = replace(choice, owner=line.name, generation=self._generation, stamp=self.now())
+        told = replace(choice, owner=line.name, generation=self._turn.generation, stamp=self.now())
         line.transport.publish(told)
         return self.send_plan(best) if best else None
 
@@ -217,54 +209,42 @@ class Arm:
     ) -> Receipt:
         line = self._line
         self._chunks, self._seen = self._chunks + 1, None
-        chunk = Chunk(line.name, self._generation, self._chunks, self.now(), names, rows, dt)
+        chunk = Chunk(line.name, self._turn.generation, self._chunks, self.now(), names, rows, dt)
         line.transport.publish(replace(chunk, touch=touch, lineage=lineage))
-        receipt = self._await_receipt(None, self._timeout)
+        receipt = self._await_receipt(None, self._turn.timeout)
         if receipt.cause in (Cause.NOT_OWNER, Cause.OLD_GENERATION):
-            self._wait(self._require_ownership, LOST)  # The gate's next status says why.
+            self._turn.wait(self._turn.require, LOST)  # The gate's next status says why.
         return self._told(receipt)
 
     def wait(self) -> Receipt:
         """Wait until the last chunk has ended."""
         if not self._chunks:
             raise InputError("there is no chunk to wait for; call send first")
-        receipt = self._await_receipt(None, self._timeout)
+        receipt = self._await_receipt(None, self._turn.timeout)
         while receipt.progress in _UNDER_WAY:
-            receipt = self._await_receipt(receipt, self._hold_limit + self._timeout)
+            receipt = self._await_receipt(receipt, self._scene.hold_limit + self._turn.timeout)
         return self._told(receipt)
 
     def sleep(self, seconds: float) -> None:
         """Let ROS time pass. In one process, this is what moves a simulated plant on."""
         end = self.now() + seconds - 1e-9
         if seconds > 0:
-            self._wait(lambda: self.now() >= end, seconds + self._timeout)
+            self._turn.wait(lambda: self.now() >= end, seconds + self._turn.timeout)
 
     def __enter__(self) -> Self:
-        line = self._line
-        if self._gate_boot:
+        if self._turn.used:
             raise InputError("this connection has been used; call connect again")
-        if not (line.wait(lambda: line.gate, self._timeout) and line.gate):
-            raise AuthorityError(Cause.STARTING, "no gate answered; is the graph running?")
-        self._gate_boot = line.gate.boot
-        try:
-            self._generation = self._ask(Ask.CLAIM).generation
-            if not line.wait(self._opened, self._timeout):
-                raise AuthorityError(Cause.HAL_LOST, "the HAL did not take up the new owner")
-        except BaseException:
-            line.transport.publish(self._request(Ask.RELEASE))
-            raise
+        self._turn.claim()
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, *_: BaseException | TracebackType | None
     ) -> None:
         try:
-            self._ask(Ask.RELEASE)
+            self._turn.release()
         except AuthorityError as error:
             if kind is None:
                 raise AuthorityError(error.cause, f"the arm has not settled: {error}") from None
-        finally:
-            self._generation = 0
 
     @cached_property
     def _adapter(self) -> "Adapter":
@@ -278,10 +258,12 @@ class Arm:
     ) -> tuple[tuple[str, ...], Array]:
         actions, line = self._adapter.actions(mode, names), self._line
         values = actions.values(rows)
-        self._require_ownership()
+        self._turn.require()
         if not (line.hal and is_fresh(line.hal.stamp, self.now(), _RECENT)):
             # News has queued up while the policy was thinking.
-            self._wait(lambda: line.hal and is_fresh(line.hal.stamp, self.now(), _RECENT), LOST)
+            self._turn.wait(
+                lambda: line.hal and is_fresh(line.hal.stamp, self.now(), _RECENT), LOST
+            )
         if not (line.hal and line.hal.commanded.size):
             raise AuthorityError(Cause.NO_FEEDBACK, "the HAL has not reported the joints")
         targets, self._unreachable = self._adapter.stream.rows(
@@ -302,55 +284,19 @@ class Arm:
             message=f"row {row} is out of the arm's reach",
         )
 
-    def _opened(self) -> bool:
-        hal, gate = self._line.hal, self._line.gate
-        return bool(hal and gate and min(hal.generation, gate.generation) >= self._generation)
-
-    def _request(self, ask: Ask) -> Request:
-        name, boot = self._line.name, self._gate_boot
-        request = Request(
-            ask, name, self.now(), boot, self._priority, policy=self._policy, after=self._after
-        )
-        return replace(request, contract=self._fingerprints)
-
-    def _ask(self, ask: Ask) -> Operation:
-        line = self._line
-        line.wait(
-            lambda: line.reply and line.reply.ask is ask and line.reply.answer != Answer.UNKNOWN,
-            self._timeout,
-            lambda: line.transport.publish(self._request(ask)),
-        )
-        reply = line.reply
-        if not reply or reply.ask is not ask:
-            raise AuthorityError(Cause.STARTING, "the gate did not answer")
-        if reply.answer is not Answer.YES or not reply.operation:
-            detail = line.hal.message if line.hal and reply.answer is Answer.UNKNOWN else ""
-            if reply.cause is Cause.CONTRACT:
-                detail = self._adapter.difference()
-            raise AuthorityError(reply.cause, reply.message + (detail and f" ({detail})"))
-        return reply.operation
-
-    def _wait(self, done: Callable[[], object], timeout: float) -> bool:
-        return self._line.wait(done, timeout, self._renew)
-
-    def _renew(self) -> None:
-        if self._generation and abs(self.now() - self._renewed) >= RENEW:
-            self._renewed = self.now()
-            self._line.transport.publish(self._request(Ask.RENEW))
-
     def _await_receipt(self, known: Receipt | None, timeout: float) -> Receipt:
         """A receipt of the last chunk other than `known`. A moving arm is given longer."""
         line = self._line
 
         def news() -> Receipt | None:
-            self._require_ownership()
+            self._turn.require()
             receipt = line.receipt
             current = receipt and receipt.chunk == self._chunks and receipt is not known
             return receipt if current else None
 
         while True:
             permit = line.hal and line.hal.permit
-            self._wait(news, timeout)
+            self._turn.wait(news, timeout)
             if receipt := news():
                 return receipt
             if not (known and line.hal and line.hal.permit != permit):
@@ -361,16 +307,6 @@ class Arm:
         if not (gate and is_fresh(gate.stamp, self.now(), LOST)):
             return "the gate is not reporting"
         return WORDS[gate.missing[0]] if gate.missing else "the kernel is not answering"
-
-    def _require_ownership(self) -> None:
-        gate = self._line.gate
-        if not (self._generation and gate):
-            raise AuthorityError(Cause.NOT_OWNER, "use the arm inside its `with` block")
-        if gate.boot != self._gate_boot:
-            raise AuthorityError(Cause.OLD_BOOT, "ownership ended: the gate has restarted")
-        if gate.generation != self._generation:
-            why = gate.message or "another client took over"
-            raise AuthorityError(gate.cause, f"ownership ended: {why}")
 
 
 def row_time(dt: float | None, contract: Contract | None) -> float:
@@ -383,51 +319,3 @@ def row_time(dt: float | None, contract: Contract | None) -> float:
     if step <= 0:
         raise InputError(f"dt must be more than 0 seconds, not {step:g}")
     return step
-
-
-@contextmanager
-def reach(scene: Scene, via: Transport | str | None) -> Iterator[Transport]:
-    """The transport that `via` names, closed afterwards, or else `via` itself."""
-    via = via or ("ros" if scene.sim is None else "sim")
-    if not isinstance(via, str):
-        yield via
-        return
-    known = entry_points(group="interlock.transports")
-    with closing(known[choose("transport", via, sorted(known.names))].load()(scene)) as transport:
-        yield transport
-
-
-@contextmanager
-def connect(
-    scene: Scene | str | Path,
-    via: Transport | str | None = None,
-    *,
-    policy: str = "",
-    priority: int = 0,
-    timeout: float = 10.0,
-    contract: Contract | str | Path | None = None,
-) -> Iterator[Arm]:
-    """Own the scene's arm for the length of a `with` block.
-
-    `via` is "sim" (a simulator in this process), "ros" (a running graph) or a transport of your
-    own, such as a `Pipeline`. It defaults to "sim" if the scene has a `sim:` key, else to "ros".
-    A robot with no arm, or a contract for a base, gets the `Driver` that `drive` gives.
-    """
-    scene = scene if isinstance(scene, Scene) else load_scene(scene)
-    contract = load_contract(contract) if isinstance(contract, str | Path) else contract
-    if contract.drives_base if contract else not scene.load_robot().joint_names:
-        from interlock.policy.driver import drive
-
-        with drive(
-            scene, via, contract=contract, timeout=timeout, policy=policy, priority=priority
-        ) as driver:
-            # A union would fail the type checks of every arm's program.
-            yield cast(Arm, driver)
-        return
-    with (
-        reach(scene, via) as transport,
-        Arm(
-            transport, scene, policy=policy, priority=priority, timeout=timeout, contract=contract
-        ) as arm,
-    ):
-        yield arm
