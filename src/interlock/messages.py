@@ -8,7 +8,8 @@ from interlock.errors import InputError
 from interlock.records import Cloud, DepthFrame, JointState, Tree
 
 if TYPE_CHECKING:
-    from interlock.config.scene import Scene, SceneCamera
+    from interlock.config.scene import Scene
+    from interlock.config.sensors import SceneCamera
 
 MAX_PIXELS = 4096 * 4096
 _SAME_FRAME = 0.1

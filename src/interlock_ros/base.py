@@ -16,7 +16,7 @@ from tf2_msgs.msg import TFMessage
 
 from interlock.arrays import Array
 from interlock.authority.machine import FRESH
-from interlock.config.scene import PlantTopics
+from interlock.config.plant import PlantTopics
 from interlock.errors import InputError
 from interlock.records import Odometry, Record, Role, Scan, Twist, Velocity
 from interlock.robot.base import Blade

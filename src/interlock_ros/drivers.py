@@ -9,7 +9,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs import msg as sensor
 from trajectory_msgs.msg import JointTrajectory
 
-from interlock.config.scene import Scene, SceneCamera
+from interlock.config.scene import Scene
+from interlock.config.sensors import SceneCamera
 from interlock.errors import InputError
 from interlock.records import DepthFrame, Domain, JointState, Record, Role, Trajectory, Velocity
 from interlock.routing import inputs, outputs

@@ -7,7 +7,8 @@ from control_msgs import action
 from rclpy.action import ActionClient
 from rclpy.node import Node
 
-from interlock.config.scene import GripperAction, GripperKind, Scene
+from interlock.config.plant import GripperAction, GripperKind
+from interlock.config.scene import Scene
 from interlock.motion.spline import Spline
 from interlock.records import Trajectory
 from interlock_ros.process import ros_time

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from interlock.arrays import Array
-from interlock.config.scene import Scene, SceneCamera
+from interlock.config.scene import Scene
+from interlock.config.sensors import SceneCamera
 from interlock.errors import InputError
 from interlock.records import DepthFrame
 from interlock_sim.config import FaultKind, SimCamera, SimConfig

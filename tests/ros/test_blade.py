@@ -7,7 +7,7 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
-from interlock.config.scene import PlantTopics
+from interlock.config.plant import PlantTopics
 from interlock.records import Role, Twist, Velocity
 from interlock.robot.base import Blade
 from interlock_ros.base import BaseDrivers

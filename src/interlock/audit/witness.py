@@ -14,7 +14,8 @@ from interlock.audit.frames import MOST_FRAMES, Frame, Snapshot
 from interlock.audit.moments import WINDOW
 from interlock.audit.picture import draw
 from interlock.audit.reading import save_snapshot
-from interlock.config.scene import Scene, SceneCamera
+from interlock.config.scene import Scene
+from interlock.config.sensors import SceneCamera
 from interlock.errors import InputError
 from interlock.evidence.verify.verifier import AUDIT
 from interlock.feedback import JointHistory

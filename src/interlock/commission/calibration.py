@@ -11,7 +11,7 @@ from interlock.arrays import Array
 from interlock.commission.capture import Capture
 from interlock.commission.surfaces import Matches, RobotSurface, SeenSurface, Surface
 from interlock.commission.view import Picture, View, optical_pose
-from interlock.config.scene import SceneCamera
+from interlock.config.sensors import SceneCamera
 from interlock.world.camera import Camera
 
 LEAST_POSES, LEAST_READINGS = 4, 40

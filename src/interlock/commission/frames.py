@@ -7,7 +7,8 @@ import numpy as np
 
 from interlock.arrays import Array
 from interlock.config.reading import blame, unknown
-from interlock.config.scene import Scene, SceneCamera
+from interlock.config.scene import Scene
+from interlock.config.sensors import SceneCamera
 from interlock.config.values import Pose
 from interlock.errors import InputError
 

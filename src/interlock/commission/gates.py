@@ -11,7 +11,8 @@ from interlock.commission.calibration import LEAST_POSES, Calibration, Calibrato
 from interlock.commission.capture import MOVING, Capture, Stream, Wiring
 from interlock.commission.coverage import Coverage
 from interlock.commission.servo import measure_timeout, measure_tracking
-from interlock.config.scene import Scene, SceneCamera
+from interlock.config.scene import Scene
+from interlock.config.sensors import SceneCamera
 from interlock.errors import InputError
 from interlock.evidence.keys import key_path, private_key
 from interlock.result import Result

@@ -12,7 +12,8 @@ from interlock.commission.coverage import Coverage, still_views
 from interlock.commission.gates import MOVE
 from interlock.commission.servo import Following, measure_tracking
 from interlock.config.robot import TrackingSettings
-from interlock.config.scene import Scene, SceneCamera
+from interlock.config.scene import Scene
+from interlock.config.sensors import SceneCamera
 from interlock.config.values import Box, Pose
 from interlock.result import Result
 from interlock.world.views import write_views

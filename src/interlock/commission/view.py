@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from interlock.arrays import Array
-from interlock.config.scene import Scene, SceneCamera
+from interlock.config.scene import Scene
+from interlock.config.sensors import SceneCamera
 from interlock.records import Cloud, DepthFrame
 from interlock.world.camera import Camera, depth_image
 from interlock.world.cloud import NEAREST, as_image, as_images

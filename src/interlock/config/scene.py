@@ -1,13 +1,10 @@
 """The scene file: a robot, its cell, its sensors and what it is permitted to touch."""
 
-import re
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     Field,
     PrivateAttr,
@@ -20,8 +17,14 @@ from ruamel.yaml import YAML
 from interlock.arrays import Array
 from interlock.config.allowed import Allowed
 from interlock.config.contract import Contract, load_contract
+from interlock.config.plant import (
+    HardwareSettings,
+    NavigatorSettings,
+    PlantTopics,
+)
 from interlock.config.reading import Section, blame, choose, read_yaml, validate
 from interlock.config.robot import RobotName, TrackingSettings
+from interlock.config.sensors import OctomapSource, SceneCamera
 from interlock.config.tray import TraySettings
 from interlock.config.values import (
     Box,
@@ -32,7 +35,6 @@ from interlock.config.values import (
     Positive,
     Solid,
     folder_of,
-    only_one,
 )
 from interlock.errors import InputError
 from interlock.files import expanded, find
@@ -41,21 +43,8 @@ from interlock.robot.addresses import Finder
 from interlock.robot.load import load_robot
 from interlock.robot.model import Robot, Tracking
 from interlock.robot.solids import FIXTURE_PIECES
-from interlock.world.camera import Camera
 from interlock.world.views import KeptView, read_views
 from interlock.world.world import payload_vertices
-
-if TYPE_CHECKING:
-    from interlock.world.octomap import Tree
-
-
-def _topic(name: str) -> str:
-    if not re.fullmatch(r"(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
-        raise ValueError(f"{name!r} is not a ROS name: use letters, digits, _ and /")
-    return name
-
-
-Topic = Annotated[str, AfterValidator(_topic)]
 
 
 def _contract_file(value: Any, info: ValidationInfo) -> Any:
@@ -73,75 +62,6 @@ class Fixture(Solid):
         return super().pieces(most)
 
 
-class SceneCamera(Section):
-    """A depth camera. Its intrinsics come from its CameraInfo."""
-
-    name: Name
-    pose: Pose = Pose()
-    """Of the optical frame (z forward, y down): in `link`'s frame, or else the world's."""
-    link: Name | None = None
-    tf_frame: Name | None = None
-    """Its optical frame on /tf_static, from which `pose` and `link` are then taken."""
-    depth_topic: Topic | None = None
-    """By default NAME/depth/image_rect_raw, unless `cloud_topic` is given."""
-    info_topic: Topic | None = None
-    """By default camera_info, beside the depth topic."""
-    cloud_topic: Topic | None = None
-    """A PointCloud2 in the frame that `pose` gives, in place of depth images."""
-    noise: Annotated[NonNegative, Field(le=0.05)] = Camera.noise
-    """Depth sigma at 1 m, in metres. It grows with the square of depth."""
-    position_error: Annotated[NonNegative, Field(le=0.1)] = Camera.position_error
-    """Metres by which `pose` may be out."""
-    angle_error: Annotated[NonNegative, Field(le=0.1)] = Camera.angle_error
-    """Radians by which `pose` may be out."""
-    timestamp_error: Annotated[NonNegative, Field(le=1.0)] = 0.005
-    """Seconds by which a frame's stamp may be out."""
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        only_one(self, "depth_topic", "cloud_topic")
-        only_one(self, "link", "tf_frame")
-        if not self.tf_frame and "pose" not in self.model_fields_set:
-            raise ValueError("pose: missing; give it, or the camera's `tf_frame`")
-        if self.tf_frame and self.pose != Pose():
-            raise ValueError("give one of pose, tf_frame; found both")
-        if not self.cloud_topic and not self.depth_topic:
-            _topic(self.name)
-        return self
-
-    @property
-    def depth(self) -> str:
-        """The topic of its depth images."""
-        return self.depth_topic or f"{self.name}/depth/image_rect_raw"
-
-    @property
-    def info(self) -> str:
-        """The topic of its CameraInfo."""
-        folder, slash, _ = self.depth.rpartition("/")
-        return self.info_topic or f"{folder}{slash}camera_info"
-
-
-class OctomapSource(Section):
-    """An OctoMap tree in the world's frame."""
-
-    file: Location | None = None
-    """A .bt or .ot file: a map that is declared, and never grows old."""
-    topic: Topic | None = None
-    """octomap_msgs/Octomap, binary or full."""
-    max_age: Positive = 2.0
-    """Seconds. An older tree on the topic holds the robot."""
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        only_one(self, "file", "topic", required=True)
-        return self
-
-    def read(self) -> "Tree":
-        from interlock.world.octomap import read_tree
-
-        return read_tree(Finder()(self.file or ""))
-
-
 class TouchRegion(Box):
     """Where the fingers and the payload may touch things."""
 
@@ -149,55 +69,6 @@ class TouchRegion(Box):
     """The most m/s at which they touch."""
     depth: Annotated[NonNegative, Field(le=0.05)] = 0.005
     """The most metres by which they press into a surface."""
-
-
-class GripperKind(StrEnum):
-    PARALLEL = "ParallelGripperCommand"
-    SINGLE = "GripperCommand"
-
-
-class GripperAction(Section):
-    """A gripper that has an action of its own, and so is left out of trajectories."""
-
-    joint: Name
-    action: Topic
-    type: GripperKind = GripperKind.PARALLEL
-    max_effort: Positive = 20.0
-    """Newtons, or newton metres."""
-
-
-class HardwareSettings(Section):
-    move: bool = False
-    """Whether Interlock may write to real drivers, once `interlock ready` has passed."""
-    namespace: Topic | None = None
-    ready_for: Positive = 86400.0
-    """Seconds for which a pass of `interlock ready` counts."""
-    min_coverage: Annotated[NonNegative, Field(le=1.0)] = 0.9
-    """The least share of the workspace that is not blind."""
-
-    @property
-    def prefix(self) -> str:
-        """The namespace, as ROS writes it."""
-        return "/" + (self.namespace or "").lstrip("~/")
-
-
-class PlantTopics(Section):
-    trajectory_topic: Topic = "joint_trajectory_controller/joint_trajectory"
-    joint_states_topic: Topic = "joint_states"
-    grippers: tuple[GripperAction, ...] = ()
-    odometry_topic: Topic = "odom"
-    scan_topic: Topic = "scan"
-    velocity_topic: Topic = "base/cmd_vel"
-    """What a mobile base's driver listens to."""
-    velocity_stamped: bool = True
-    """Whether that is a TwistStamped, or else a Twist."""
-
-
-class NavigatorSettings(Section):
-    command_topic: Topic = "cmd_vel"
-    """Where Nav2's commands end up, as Twist or TwistStamped."""
-    goal_tolerance: Positive = 0.5
-    """Metres from its goal within which a plan must end: the planner's `tolerance`."""
 
 
 class Scene(Section):

@@ -1,5 +1,6 @@
 """The numbers, poses and solids that scene and robot files are made of."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -58,6 +59,15 @@ Size = Annotated[tuple[Length, Length, Length], _count(3)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Location = Annotated[str, Field(min_length=1), AfterValidator(_located)]
 """A `package://` or `file://` address, or a path from the folder of the file that gives it."""
+
+
+def ros_name(name: str) -> str:
+    if not re.fullmatch(r"(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
+        raise ValueError(f"{name!r} is not a ROS name: use letters, digits, _ and /")
+    return name
+
+
+Topic = Annotated[str, AfterValidator(ros_name)]
 
 
 def only_one(section: Section, *keys: str, required: bool = False) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from interlock.arrays import Array
-from interlock.config.scene import Scene, SceneCamera
+from interlock.config.scene import Scene
+from interlock.config.sensors import SceneCamera
 from interlock.records import SensorAge
 from interlock.world.world import CELL, SIZES, Space, World
 

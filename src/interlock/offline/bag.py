@@ -12,7 +12,8 @@ from rosbags.typesys import Stores, get_typestore
 from interlock import messages
 from interlock.commission.frames import Transforms, placed
 from interlock.config.reading import choose, validate
-from interlock.config.scene import Scene, SceneCamera
+from interlock.config.scene import Scene
+from interlock.config.sensors import SceneCamera
 from interlock.errors import InputError
 from interlock.robot.transforms import from_quaternion
 

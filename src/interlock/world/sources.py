@@ -10,7 +10,8 @@ import numpy as np
 
 from interlock.arrays import Array
 from interlock.clock import is_fresh
-from interlock.config.scene import OctomapSource, Scene, SceneCamera
+from interlock.config.scene import Scene
+from interlock.config.sensors import OctomapSource, SceneCamera
 from interlock.encoding import decode, encode
 from interlock.errors import InputError
 from interlock.feedback import JointHistory

@@ -8,7 +8,7 @@ import numpy as np
 
 from interlock.arrays import Array
 from interlock.audit.frames import Frame, Image
-from interlock.config.scene import SceneCamera
+from interlock.config.sensors import SceneCamera
 from interlock.config.values import Pose
 from interlock.robot.model import Robot
 from interlock.robot.transforms import apply, look_at

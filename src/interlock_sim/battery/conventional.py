@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from interlock.arrays import Array
-from interlock.config.scene import Scene, SceneCamera
+from interlock.config.scene import Scene
+from interlock.config.sensors import SceneCamera
 from interlock.records import Cause, Progress, Receipt
 from interlock.robot.model import Robot
 from interlock.robot.transforms import look_at

@@ -8,7 +8,8 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs import msg as sensor
 from trajectory_msgs.msg import JointTrajectory
 
-from interlock.config.scene import Scene, SceneCamera
+from interlock.config.scene import Scene
+from interlock.config.sensors import SceneCamera
 from interlock.records import DepthFrame, JointState
 from interlock_ros import standard
 from interlock_ros.graph import WITNESS
