@@ -8,7 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from interlock.arrays import Array
-from interlock.config.contract import ANGLES, LENGTHS, ActionMode, Contract
+from interlock.config.actions import ActionMode
+from interlock.config.columns import ANGLES, LENGTHS
+from interlock.config.contract import Contract
 from interlock.errors import InputError
 from interlock.feedback import OVERTRAVEL
 from interlock.motion.limits import gripper_joints

@@ -7,20 +7,9 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation as Turn
 
 from interlock.arrays import Array, chunk_rows
-from interlock.config.contract import (
-    ANGLES,
-    BLADE,
-    CARTESIAN,
-    DELTAS,
-    LENGTHS,
-    RATES,
-    Action,
-    ActionMode,
-    Contract,
-    Frame,
-    Origin,
-    Rotation,
-)
+from interlock.config.actions import CARTESIAN, DELTAS, RATES, Action, ActionMode, Origin, Rotation
+from interlock.config.columns import ANGLES, BLADE, LENGTHS, Frame
+from interlock.config.contract import Contract
 from interlock.config.reading import blame
 from interlock.errors import InputError
 from interlock.policy.tool import Tool

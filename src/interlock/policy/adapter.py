@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from interlock.config.contract import CARTESIAN, ActionMode, Contract, action_mode
+from interlock.config.actions import CARTESIAN, ActionMode, action_mode
+from interlock.config.contract import Contract
 from interlock.config.reading import validate
 from interlock.config.scene import Scene
 from interlock.errors import InputError

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from interlock.authority.machine import FRESH
 from interlock.client import reach, row_time
 from interlock.clock import is_fresh
-from interlock.config.contract import Action, ActionMode, Contract, load_contract
+from interlock.config.actions import Action, ActionMode
+from interlock.config.contract import Contract, load_contract
 from interlock.config.scene import Scene, load_scene
 from interlock.errands import MobileBase
 from interlock.errors import InputError, ObservationError

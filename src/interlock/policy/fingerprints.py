@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any
 
-from interlock.config.contract import ANGLES, LENGTHS, Contract, Numbers, Source, each
+from interlock.config.columns import ANGLES, LENGTHS, Numbers, each
+from interlock.config.contract import Contract
+from interlock.config.observations import Source
 
 Facts = dict[str, Any]
 PLAIN = ("named joint positions in SI units",)

@@ -9,7 +9,9 @@ from scipy.spatial.transform import Rotation
 
 from interlock.arrays import Array
 from interlock.clock import is_fresh
-from interlock.config.contract import LENGTHS, MAPPED, MAPS, ActionMode, Frame, Leaf, Source
+from interlock.config.actions import ActionMode
+from interlock.config.columns import LENGTHS, Frame
+from interlock.config.observations import MAPPED, MAPS, Leaf, Source
 from interlock.config.reading import blame, unknown
 from interlock.errors import InputError, ObservationError
 from interlock.policy.actions import Actions, CartesianGroup

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from interlock.arrays import Array
-from interlock.config.contract import ANGLES, LENGTHS, Action, Scaled
+from interlock.config.actions import Action
+from interlock.config.columns import ANGLES, LENGTHS, Scaled
 from interlock.config.reading import choose
 from interlock.errors import InputError
 from interlock.robot.model import JointKind, Robot

@@ -7,7 +7,8 @@ import numpy as np
 
 from interlock.arrays import finite
 from interlock.clock import is_fresh
-from interlock.config.contract import MAPPED, TARGETS, Contract
+from interlock.config.contract import Contract
+from interlock.config.observations import MAPPED, TARGETS
 from interlock.config.values import MAX_LENGTH
 from interlock.errors import InputError, ObservationError
 from interlock.evidence.schema import topic_name

@@ -5,16 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from interlock.arrays import Array
-from interlock.config.contract import (
-    ANGLES,
-    GLOBAL_MAPS,
-    LENGTHS,
-    MAPS,
-    PLANAR,
-    TARGETS,
-    Leaf,
-    Source,
-)
+from interlock.config.columns import ANGLES, LENGTHS, PLANAR
+from interlock.config.observations import GLOBAL_MAPS, MAPS, TARGETS, Leaf, Source
 from interlock.config.terrain import Terrain
 from interlock.planar import change
 from interlock.policy.units import Conversion, conversion

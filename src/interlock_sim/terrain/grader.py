@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from interlock.arrays import Array
-from interlock.config.contract import BLADE, PLANAR, Source
+from interlock.config.columns import BLADE, PLANAR
+from interlock.config.observations import Source
 from interlock.config.scene import Scene
 from interlock.errors import InputError
 from interlock.policy.actions import Actions

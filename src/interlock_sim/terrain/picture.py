@@ -7,7 +7,8 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from interlock.arrays import Array
-from interlock.config.contract import GLOBAL_MAPS, MAPS, Contract
+from interlock.config.contract import Contract
+from interlock.config.observations import GLOBAL_MAPS, MAPS
 from interlock.config.terrain import Rectangle
 from interlock.planar import place
 from interlock.policy.driver import BaseObservation
