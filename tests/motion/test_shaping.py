@@ -10,8 +10,8 @@ from support.cell import Cell, open_scene
 from interlock import InputError, load_robot
 from interlock.client import Arm
 from interlock.motion.follower import Follower
-from interlock.motion.plan import Handover
 from interlock.motion.rows import MAX_ROWS, read_rows
+from interlock.motion.schedule import Handover
 from interlock.motion.shaper import Shaper
 from interlock.motion.spline import Spline
 from interlock.records import Progress, Stop

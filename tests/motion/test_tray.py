@@ -12,7 +12,7 @@ from interlock import InputError, Pipeline
 from interlock.client import Arm
 from interlock.config.scene import parse_scene
 from interlock.evidence.replay import replay
-from interlock.motion.plan import Handover
+from interlock.motion.schedule import Handover
 from interlock.motion.shaper import Shaper
 from interlock.motion.tray_follower import follower_of
 from interlock.records import Ask, Cause, Progress, Request, Role, Stop

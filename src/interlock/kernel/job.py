@@ -6,7 +6,7 @@ from typing import Any
 from interlock.arrays import Array
 from interlock.kernel.judge import Hindrance
 from interlock.kernel.permission import Permission
-from interlock.motion.plan import Plan
+from interlock.motion.schedule import Schedule
 from interlock.records import Cause, Chunk, HalStatus, Piece, Progress, Receipt, Record, Stop
 
 _UNDER_WAY = (Progress.PENDING, Progress.RUNNING, Progress.HELD)
@@ -17,10 +17,10 @@ class Job:
     chunk: Chunk
     rows: Array
     permission: Permission
-    plans: list[Plan] = field(default_factory=list)
-    """Its newest plan, after the one that stays if the HAL cannot join that."""
+    schedules: list[Schedule] = field(default_factory=list)
+    """Its newest schedule, after the one that stays if the HAL cannot join that."""
     slow: list[tuple[float, float]] = field(default_factory=list)
-    """Places on the plan's path that were found too fast, and the m/s at which to take them."""
+    """Places on the schedule's path that were found too fast, and the m/s at which to take them."""
     retime: bool = False
     """Something that its pace depended on has changed."""
     misses: int = 0
@@ -32,8 +32,8 @@ class Job:
     stopped_by: tuple[Cause, str, str] | None = None
 
     @property
-    def plan(self) -> Plan | None:
-        return self.plans[-1] if self.plans else None
+    def schedule(self) -> Schedule | None:
+        return self.schedules[-1] if self.schedules else None
 
     @property
     def over(self) -> bool:
@@ -41,13 +41,13 @@ class Job:
 
     def follow(self, hal: HalStatus) -> bool:
         """Note how far the HAL has got, and say whether that is the end."""
-        plan = self.plan
-        if not plan or plan.digest != hal.motion:
+        schedule = self.schedule
+        if not schedule or schedule.digest != hal.motion:
             return False
         self.begun, self.misses = True, 0
-        run = int(plan.motion.rows.searchsorted(hal.cursor + 1e-9, "right"))
+        run = int(schedule.motion.rows.searchsorted(hal.cursor + 1e-9, "right"))
         self.rows_run = max(self.rows_run, run)
-        return hal.cursor >= plan.motion.end - 1e-9
+        return hal.cursor >= schedule.motion.end - 1e-9
 
     def report(self, progress: Progress, hindrance: Hindrance | None = None) -> list[Record]:
         """A receipt, if there is anything new to say."""
@@ -56,7 +56,7 @@ class Job:
         news = progress, self.rows_run, cause
         if self.over or (last and (last.progress, last.rows_run, last.cause) == news):
             return []
-        motion = self.plan.digest if self.plan else ""
+        motion = self.schedule.digest if self.schedule else ""
         self.receipt = Receipt(chunk.owner, chunk.generation, chunk.number, *news, message, motion)
         return [self.receipt]
 
@@ -83,7 +83,7 @@ class Job:
             Stop(
                 self.chunk.generation,
                 self.chunk.number,
-                self.plan.digest if self.plan else "",
+                self.schedule.digest if self.schedule else "",
                 hindrance.cause,
                 hindrance.message,
                 world,

@@ -13,7 +13,7 @@ from interlock.kernel.judge import Finding, Hindrance, Judge
 from interlock.kernel.pace import pace
 from interlock.kernel.permission import INCH
 from interlock.motion.limits import STEP
-from interlock.motion.plan import Handover, Plan
+from interlock.motion.schedule import Handover, Schedule
 from interlock.motion.shaper import Pace, Shaper
 from interlock.motion.spline import Spline
 from interlock.records import Cause, Certificate, GateStatus, HalStatus
@@ -52,8 +52,9 @@ class Pilot:
         self._robot = scene.load_robot()
         self._shaper = Shaper(self._robot)
         self._valid, self._renew = scene.lease + TRANSIT, 0.4 * min(scene.lease, 0.25)
-        self._plans: deque[Plan] = deque(maxlen=8)  # Those that the HAL may hold, oldest first.
-        self._checked: tuple[Plan, Finding] | None = None
+        self._schedules: deque[Schedule] = deque(maxlen=8)
+        """Those that the HAL may hold, oldest first."""
+        self._checked: tuple[Schedule, Finding] | None = None
         self._last: Certificate | None = None
         self._changed = False
         self._checked_at = self._shaped_at = self._touched_at = -np.inf
@@ -63,12 +64,12 @@ class Pilot:
 
     def missed(self, job: Job, digest: str) -> None:
         """The HAL could not join a motion, and keeps the one before."""
-        if self._plans and self._plans[-1].digest == digest:
-            plan = self._plans.pop()
-            if plan is job.plan:
-                job.plans.pop()
+        if self._schedules and self._schedules[-1].digest == digest:
+            schedule = self._schedules.pop()
+            if schedule is job.schedule:
+                job.schedules.pop()
                 job.misses += 1
-                job.retime = job.plan is not None
+                job.retime = job.schedule is not None
 
     def halt(self, job: Job, hal: HalStatus, now: float) -> list[Certificate]:
         """Withdraw all that lies ahead of the arm."""
@@ -87,67 +88,73 @@ class Pilot:
 
     def advance(self, job: Job, hal: HalStatus, now: float) -> Step:
         running = self._running(hal)
-        if not job.plan:
-            if self._plans and self._plans[-1] is not running and now - self._shaped_at < ANSWER:
+        if not job.schedule:
+            untaken = self._schedules and self._schedules[-1] is not running
+            if untaken and now - self._shaped_at < ANSWER:
                 return Step([])
             if job.misses >= MISSES and not _resting(hal):
                 return Step(self.halt(job, hal, now))
-            return self._certify(job, self._first_plan(job, running, hal, now), hal, now)
+            return self._certify(job, self._first_schedule(job, running, hal, now), hal, now)
         # The running motion hears bad news first, in case the HAL cannot take a slower one.
-        step = self._certify(job, job.plan, hal, now)
-        if job.plan is not running or now - self._shaped_at < RETIME:
+        step = self._certify(job, job.schedule, hal, now)
+        if job.schedule is not running or now - self._shaped_at < RETIME:
             return step
-        plan = self._reshape(job, job.plan, hal, step.held, now)
-        if plan is None:
+        schedule = self._reshape(job, job.schedule, hal, step.held, now)
+        if schedule is None:
             return step
-        second = self._certify(job, plan, hal, now)
+        second = self._certify(job, schedule, hal, now)
         if _resting(hal):
             return second  # Set going on the old motion, it could not start the new one from rest.
         return Step(step.certificates + second.certificates, second.hindrance, second.held)
 
-    def _running(self, hal: HalStatus) -> Plan | None:
-        return next((plan for plan in reversed(self._plans) if plan.digest == hal.motion), None)
+    def _running(self, hal: HalStatus) -> Schedule | None:
+        return next((one for one in reversed(self._schedules) if one.digest == hal.motion), None)
 
-    def _first_plan(self, job: Job, running: Plan | None, hal: HalStatus, now: float) -> Plan:
+    def _first_schedule(
+        self, job: Job, running: Schedule | None, hal: HalStatus, now: float
+    ) -> Schedule:
         # What was checked of the old motion may be kept; so may the rest, if it is not refused.
         checked, clear_to = self._checked, hal.accepted
         if checked and checked[0] is running:
             clear_to = checked[1].clear_to if checked[1].hindrance else np.inf
         job.slow.clear()
-        plan = self._shape(job, running, clear_to, hal, now)
-        self._recheck(job, plan, _place(plan, hal), now)
+        schedule = self._shape(job, running, clear_to, hal, now)
+        self._recheck(job, schedule, _place(schedule, hal), now)
         if job.slow:
-            plan = self._shape(job, running, clear_to, hal, now)
-        return self._adopt(job, plan, now)
+            schedule = self._shape(job, running, clear_to, hal, now)
+        return self._adopt(job, schedule, now)
 
     def _shape(
-        self, job: Job, running: Plan | None, clear_to: float, hal: HalStatus, now: float
-    ) -> Plan:
+        self, job: Job, running: Schedule | None, clear_to: float, hal: HalStatus, now: float
+    ) -> Schedule:
         chunk = job.rows, job.chunk.dt, now, self._pace(job, hal)
         if running is None or _resting(hal):
             return self._shaper.start(hal.commanded, *chunk)
         return self._shaper.join(self._handover(job, running, hal, now), clear_to, *chunk)
 
-    def _reshape(self, job: Job, plan: Plan, hal: HalStatus, held: bool, now: float) -> Plan | None:
+    def _reshape(
+        self, job: Job, schedule: Schedule, hal: HalStatus, held: bool, now: float
+    ) -> Schedule | None:
         """The same chunk timed for what is now known, if that would help."""
-        if held and _resting(hal) and plan.motion.parent and not job.rows_run:
+        if held and _resting(hal) and schedule.motion.parent and not job.rows_run:
             # It is held on what it kept of the last chunk, which the new one may not need.
-            return self._first_plan(job, plan, hal, now)
+            return self._first_schedule(job, schedule, hal, now)
         finding = self._checked[1] if self._checked else None
         hindrance = finding and finding.hindrance
         if not (job.retime or (hindrance and hindrance.slower)):
             return None
-        again: Plan | None
+        again: Schedule | None
         if _resting(hal):
-            again = self._shaper.resume(plan, hal.cursor, self._pace(job, hal))
+            again = self._shaper.resume(schedule, hal.cursor, self._pace(job, hal))
         elif hindrance and finding and finding.clear_to < hal.cursor + TRANSIT:
             return None  # It must stop before any other motion could take over.
         else:
-            again = self._shaper.retime(self._handover(job, plan, hal, now), self._pace(job, hal))
+            handover = self._handover(job, schedule, hal, now)
+            again = self._shaper.retime(handover, self._pace(job, hal))
         job.retime = False
         return again and self._adopt(job, again, now)
 
-    def _handover(self, job: Job, running: Plan, hal: HalStatus, now: float) -> Handover:
+    def _handover(self, job: Job, running: Schedule, hal: HalStatus, now: float) -> Handover:
         delay = max(now - hal.stamp, 0.0) + TRANSIT * (1 + min(job.misses, MISSES))
         return Handover(running, hal.cursor, hal.cursor + delay)
 
@@ -171,16 +178,16 @@ class Pilot:
 
         return allowed
 
-    def _adopt(self, job: Job, plan: Plan, now: float) -> Plan:
-        job.plans = [*job.plans[-1:], plan]
+    def _adopt(self, job: Job, schedule: Schedule, now: float) -> Schedule:
+        job.schedules = [*job.schedules[-1:], schedule]
         job.retime = False
-        self._plans.append(plan)
+        self._schedules.append(schedule)
         self._shaped_at = now
-        return plan
+        return schedule
 
-    def _certify(self, job: Job, plan: Plan, hal: HalStatus, now: float) -> Step:
-        motion, place = plan.motion, _place(plan, hal)
-        finding, fresh = self._recheck(job, plan, place, now)
+    def _certify(self, job: Job, schedule: Schedule, hal: HalStatus, now: float) -> Step:
+        motion, place = schedule.motion, _place(schedule, hal)
+        finding, fresh = self._recheck(job, schedule, place, now)
         clear_to, hindrance = finding.clear_to, finding.hindrance
         holding = any(grip.held is not None for grip in self._judge.grips.each)
         if holding and not self._judge.kernel.world.payloads:
@@ -199,39 +206,47 @@ class Pilot:
                     hindrance = Hindrance(Cause.TOO_DEEP, why, name, motion.at(taut)[0])
 
         last, certificates = self._last, []
-        if fresh or not last or (last.digest, last.clear_to) != (plan.digest, clear_to):
+        if fresh or not last or (last.digest, last.clear_to) != (schedule.digest, clear_to):
             until = min(now + self._valid, self._replica.fresh_until)
-            certificates.append(self._issue(job, plan, clear_to, hal, now, until))
+            certificates.append(self._issue(job, schedule, clear_to, hal, now, until))
         if not hindrance or clear_to - place > STOPPING:
             return Step(certificates)
         held = hal.rate == 0 and clear_to - place < HELD
         # A slower motion is on its way, and the arm has not been stopped yet.
         return Step(certificates, None if hindrance.slower and not held else hindrance, held)
 
-    def _recheck(self, job: Job, plan: Plan, place: float, now: float) -> tuple[Finding, bool]:
-        """The plan's finding, and whether it is a new one."""
-        before = self._checked[1] if self._checked and self._checked[0] is plan else None
+    def _recheck(
+        self, job: Job, schedule: Schedule, place: float, now: float
+    ) -> tuple[Finding, bool]:
+        """The schedule's finding, and whether it is a new one."""
+        before = self._checked[1] if self._checked and self._checked[0] is schedule else None
         if before and not self._changed and 0 <= now - self._checked_at < self._renew:
             return before, False
-        finding = self._judge.check(plan.motion, place, job.permission)
+        finding = self._judge.check(schedule.motion, place, job.permission)
         hindrance = finding.hindrance
         if hindrance and hindrance.slower and (not before or hindrance.slower == INCH):
             # Pacing it again for the same world would not help.
-            job.slow.append((plan.on_path(finding.clear_to), hindrance.slower))
+            job.slow.append((schedule.on_path(finding.clear_to), hindrance.slower))
         stale = before and (before.hindrance or now - self._shaped_at > STALE)
-        if stale and plan.cramped and self._changed and not hindrance:
+        if stale and schedule.cramped and self._changed and not hindrance:
             job.slow, job.retime = [], True  # It may crawl through something that has gone.
-        self._checked, self._checked_at, self._changed = (plan, finding), now, False
+        self._checked, self._checked_at, self._changed = (schedule, finding), now, False
         return finding, True
 
     def _issue(
-        self, job: Job, plan: Plan, clear_to: float, hal: HalStatus, now: float, until: float
+        self,
+        job: Job,
+        schedule: Schedule,
+        clear_to: float,
+        hal: HalStatus,
+        now: float,
+        until: float,
     ) -> Certificate:
         tracking = self._robot.tracking
         pressing = job.permission.depth if now - self._touched_at < SETTLE else 0.0
         self._last = Certificate(
-            plan.digest,
-            None if plan.digest == hal.motion else plan.motion,
+            schedule.digest,
+            None if schedule.digest == hal.motion else schedule.motion,
             clear_to,
             until,
             self.gate.boot,
@@ -248,6 +263,7 @@ def _resting(hal: HalStatus) -> bool:
     return hal.rate == 0 and hal.submitted <= hal.cursor
 
 
-def _place(plan: Plan, hal: HalStatus) -> float:
-    """Where the cursor is on a plan's motion, or will be once the HAL has taken it."""
-    return hal.cursor if plan.motion.parent or plan.digest == hal.motion else plan.motion.start
+def _place(schedule: Schedule, hal: HalStatus) -> float:
+    """Where the cursor is on a schedule's motion, or will be once the HAL has taken it."""
+    motion = schedule.motion
+    return hal.cursor if motion.parent or schedule.digest == hal.motion else motion.start

@@ -4,7 +4,7 @@ import numpy as np
 
 from interlock.arrays import Array
 from interlock.motion.path import BLEND, blend, through_rows
-from interlock.motion.plan import Handover
+from interlock.motion.schedule import Handover
 from interlock.motion.spline import Spline
 from interlock.robot.model import Robot
 
@@ -33,23 +33,24 @@ class Joiner:
 
     def continues(self, old: Handover, rows: Array, dt: float, now: float) -> bool:
         """Whether the rows are the next ones of a stream, rather than a change of plan."""
-        plan = old.plan
-        if plan.due - now > 3 * dt or plan.path.end - old.place > BACKLOG:
+        schedule = old.schedule
+        if schedule.due - now > 3 * dt or schedule.path.end - old.place > BACKLOG:
             return False
-        end, slope = plan.path.positions[-1], plan.path.velocities[-1]
+        end, slope = schedule.path.positions[-1], schedule.path.velocities[-1]
         if (np.abs(rows[0] - end) > 3 * dt * self._robot.max_velocity).any():
             return False
         if len(rows) == 1:
-            return len(plan.rows) == 1
+            return len(schedule.rows) == 1
         # A policy that looks before it plans starts again from the arm, however far behind that is.
         step = max(self._distance(end, end + slope * dt), self._distance(rows[0], rows[1]))
-        from_arm = self._distance(plan.motion.at(old.cursor)[0], rows[0])
+        from_arm = self._distance(schedule.motion.at(old.cursor)[0], rows[0])
         return bool(self._distance(end, rows[0]) <= max(2 * step + _NEAR, from_arm))
 
     def leaving(self, old: Handover, clear_to: float, rows: Array) -> float:
         """Where to leave the old path: at once, unless it leads to where the rows begin."""
-        path = old.plan.path
-        last = path.times.searchsorted(min(old.plan.on_path(clear_to), old.place + CARRY), "right")
+        path = old.schedule.path
+        furthest = min(old.schedule.on_path(clear_to), old.place + CARRY)
+        last = path.times.searchsorted(furthest, "right")
         ahead = slice(old.knot, max(last, old.knot + 1))
         before = 2 * rows[0] - rows[1] if len(rows) > 1 else rows[0]
         distances = self._distance(path.positions[ahead], before)
@@ -60,14 +61,14 @@ class Joiner:
         self, old: Handover, leave: float, rows: Array, dt: float, appended: bool
     ) -> tuple[Spline, Array]:
         """The old path from the splice to `leave`, and then the rows."""
-        path = old.plan.path
+        path = old.schedule.path
         kept = path.through(path.knots(old.place, leave))
         q, slope, passed = kept.positions[-1], kept.velocities[-1], 0
         if old.place >= path.end:
             onward, places = self._onward(
                 q, None, rows, dt, dt if appended else self._gap(q, rows, dt)
             )
-        elif appended and old.place < (before := old.plan.knot_at(leave - dt)) < leave:
+        elif appended and old.place < (before := old.schedule.knot_at(leave - dt)) < leave:
             # The old path's last row was shaped as an end. Now it has a successor.
             kept = path.through(path.knots(old.place, before))
             start = kept.positions[-1], kept.velocities[-1]
@@ -78,7 +79,8 @@ class Joiner:
         else:
             passed, first = self._entry(q, slope, rows, dt)
             onward, places = self._onward(q, slope, rows[passed:], dt, first)
-            onward = blend(self._robot, onward, float(np.interp(leave, path.times, old.plan.rates)))
+            rate = float(np.interp(leave, path.times, old.schedule.rates))
+            onward = blend(self._robot, onward, rate)
         return kept.then(onward), kept.end + np.concatenate((np.zeros(passed), places))
 
     def _distance(self, a: Array, b: Array) -> Array:

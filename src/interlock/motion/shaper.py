@@ -8,8 +8,8 @@ from interlock.arrays import Array
 from interlock.motion.joining import Joiner
 from interlock.motion.limits import elapsed, gripper_joints
 from interlock.motion.motion import Motion
-from interlock.motion.plan import Handover, Plan
 from interlock.motion.rows import smooth
+from interlock.motion.schedule import Handover, Schedule
 from interlock.motion.spline import Spline
 from interlock.motion.timing import Timing
 from interlock.motion.tray_timing import TrayTiming
@@ -26,7 +26,7 @@ _LEAST = 1e-4
 
 
 class Shaper:
-    """Makes plans. It keeps no state, and takes rows as `read_rows` gives them."""
+    """Makes schedules. It keeps no state, and takes rows as `read_rows` gives them."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
@@ -34,22 +34,26 @@ class Shaper:
         self._grippers = gripper_joints(robot)
         self._timing: type[Timing] = TrayTiming if robot.tray else Timing
 
-    def start(self, q: Array, rows: Array, dt: float, now: float, pace: Pace) -> Plan:
+    def start(self, q: Array, rows: Array, dt: float, now: float, pace: Pace) -> Schedule:
         """Shape a chunk for an arm at rest at `q`."""
         path, places = self._joiner.from_rest(q, smooth(self._robot, rows), dt)
-        return self._plan(self._timing(path, self._robot, 1.0), places, now + len(rows) * dt, pace)
+        return self._schedule(
+            self._timing(path, self._robot, 1.0), places, now + len(rows) * dt, pace
+        )
 
     def join(
         self, old: Handover, clear_to: float, rows: Array, dt: float, now: float, pace: Pace
-    ) -> Plan:
+    ) -> Schedule:
         """Shape a chunk to take over from a motion that is clear as far as `clear_to`."""
-        rows, end = smooth(self._robot, rows), old.plan.path.end
+        rows, end = smooth(self._robot, rows), old.schedule.path.end
         due, hurry = now + len(rows) * dt, 1.0
-        appended = clear_to >= old.plan.motion.end and self._joiner.continues(old, rows, dt, now)
+        appended = clear_to >= old.schedule.motion.end and self._joiner.continues(
+            old, rows, dt, now
+        )
         if appended:
-            late = end - old.place - (old.plan.due - now)
+            late = end - old.place - (old.schedule.due - now)
             leave, hurry = end, min(1 + max(late - LAG, 0), HURRY)
-            due += max(old.plan.due - now, 0)
+            due += max(old.schedule.due - now, 0)
         else:
             leave = self._joiner.leaving(old, clear_to, rows)
 
@@ -62,36 +66,40 @@ class Shaper:
                 break
             if leave >= end:
                 old = old.later(longer)
-            leave, longer = old.plan.knot_at(leave + longer), 2 * longer
+            leave, longer = old.schedule.knot_at(leave + longer), 2 * longer
         fastest = np.where(timing.path.times[1:] <= leave, hurry, 1.0)
-        return self._plan(timing, places, due, pace, old, fastest)
+        return self._schedule(timing, places, due, pace, old, fastest)
 
-    def retime(self, old: Handover, pace: Pace) -> Plan | None:
-        """Time what is left of a running plan afresh; None if too little is left."""
-        plan = old.plan
-        while old.place < plan.path.end - _LEAST:
-            path = plan.path.through(plan.path.times[old.knot :])
+    def retime(self, old: Handover, pace: Pace) -> Schedule | None:
+        """Time what is left of a running schedule afresh; None if too little is left."""
+        schedule = old.schedule
+        while old.place < schedule.path.end - _LEAST:
+            path = schedule.path.through(schedule.path.times[old.knot :])
             timing = self._timing(path, self._robot, max(1.0, old.rate))
             if timing.can_enter(old.rate):
-                return self._plan(timing, plan.rows, plan.due, pace, old)
+                return self._schedule(timing, schedule.rows, schedule.due, pace, old)
             old = old.later(_LONGER)
         return None
 
-    def resume(self, plan: Plan, cursor: float, pace: Pace) -> Plan:
-        """Time what is left of a plan afresh, for an arm that is at rest on it."""
-        motion = plan.motion
+    def resume(self, schedule: Schedule, cursor: float, pace: Pace) -> Schedule:
+        """Time what is left of a schedule afresh, for an arm that is at rest on it."""
+        motion = schedule.motion
         if cursor < motion.splice:
             # Before its splice a motion has no path, and stands in for one.
             shared = motion.through(motion.knots(cursor, motion.splice))
-            shift = plan.path.start - motion.splice
-            path = Spline(shared.times + shift, shared.positions, shared.velocities).then(plan.path)
+            shift = schedule.path.start - motion.splice
+            path = Spline(shared.times + shift, shared.positions, shared.velocities).then(
+                schedule.path
+            )
         else:
-            place = min(plan.on_path(cursor), plan.path.end - _LEAST)
-            path = plan.path.through(plan.path.knots(place, plan.path.end))
+            place = min(schedule.on_path(cursor), schedule.path.end - _LEAST)
+            path = schedule.path.through(schedule.path.knots(place, schedule.path.end))
             path.positions[0] = motion.at(cursor)[0]
-        return self._plan(self._timing(path, self._robot, 1.0), plan.rows, plan.due, pace)
+        return self._schedule(
+            self._timing(path, self._robot, 1.0), schedule.rows, schedule.due, pace
+        )
 
-    def _plan(
+    def _schedule(
         self,
         timing: Timing,
         rows: Array,
@@ -99,7 +107,7 @@ class Shaper:
         pace: Pace,
         old: Handover | None = None,
         fastest: Array | float = 1.0,
-    ) -> Plan:
+    ) -> Schedule:
         path = timing.path
         allowed = pace(path)
         rates = timing.rates(old.rate if old else 0.0, np.minimum(allowed, fastest))
@@ -111,7 +119,7 @@ class Shaper:
         positions[1:, self._grippers] = grips.clip(lower, upper)
         velocities[1:, self._grippers] *= (lower < grips) & (grips < upper)
         motion = Motion(times, positions, velocities, "", 0.0, np.interp(rows, path.times, times))
-        return Plan(
+        return Schedule(
             old.continued(motion) if old else motion,
             path,
             rates,

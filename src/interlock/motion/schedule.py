@@ -12,7 +12,7 @@ from interlock.motion.spline import Spline
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Schedule:
     """All that is needed to time a motion again, or to join another onto it."""
 
     motion: Motion
@@ -49,7 +49,7 @@ class Plan:
 class Handover:
     """Where a new motion takes over from the one that is running."""
 
-    plan: Plan
+    schedule: Schedule
     cursor: float
     """A place that the cursor has reached."""
     earliest: float
@@ -57,32 +57,34 @@ class Handover:
 
     @cached_property
     def knot(self) -> int:
-        """The splice, as an index into the plan's path."""
-        return min(int(self.plan.times.searchsorted(self.earliest)), len(self.plan.rates) - 1)
+        """The splice, as an index into the schedule's path."""
+        return min(
+            int(self.schedule.times.searchsorted(self.earliest)), len(self.schedule.rates) - 1
+        )
 
     @property
     def place(self) -> float:
-        """The splice, on the plan's path."""
-        return float(self.plan.path.times[self.knot])
+        """The splice, on the schedule's path."""
+        return float(self.schedule.path.times[self.knot])
 
     @property
     def rate(self) -> float:
-        return float(self.plan.rates[self.knot])
+        return float(self.schedule.rates[self.knot])
 
     def later(self, seconds: float) -> "Handover":
-        return replace(self, earliest=float(self.plan.times[self.knot]) + seconds)
+        return replace(self, earliest=float(self.schedule.times[self.knot]) + seconds)
 
     def continued(self, onward: Motion) -> Motion:
         """The running motion from its cursor to the splice, and then one that is timed from 0."""
-        old = self.plan.motion
-        last = len(old.times) - len(self.plan.rates) + self.knot
+        old = self.schedule.motion
+        last = len(old.times) - len(self.schedule.rates) + self.knot
         first = max(min(int(old.times.searchsorted(self.cursor, "right")) - 1, last), 0)
         shared, splice = slice(first, last + 1), float(old.times[last])
         return Motion(
             np.concatenate((old.times[shared], splice + onward.times[1:])),
             np.vstack((old.positions[shared], onward.positions[1:])),
             np.vstack((old.velocities[shared], onward.velocities[1:])),
-            self.plan.digest,
+            self.schedule.digest,
             splice,
             splice + onward.rows,
         )
