@@ -1,21 +1,30 @@
-"""Reading users' files, and finding the ones that ship with Interlock."""
+"""Reading and writing users' files, and finding the ones that ship with Interlock."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from interlock.errors import InputError
 
 
+@contextmanager
+def file_errors(path: Path | str | None = None) -> Iterator[None]:
+    """Turn an OSError into an InputError that names `path`, or else the file that failed."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path or error.filename}: {error.strerror}") from None
+
+
 def read_limited(path: Path, limit: int) -> bytes:
     """Return the content of a regular file of at most `limit` bytes."""
-    try:
+    with file_errors(path):
         if not path.is_file():
             raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
         if path.stat().st_size > limit:
             raise InputError(f"{path}: larger than the limit of {limit / 1e6:g} MB")
         return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def expanded(path: str | Path) -> Path:

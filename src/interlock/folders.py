@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from interlock.errors import InputError
+from interlock.files import file_errors
 
 
 def state_folder() -> Path:
@@ -14,7 +15,7 @@ def state_folder() -> Path:
 
 def new_folder(out: Path | None, name: str) -> Path:
     """Make a folder that holds no other run."""
-    try:
+    with file_errors():
         if out is not None:
             out.mkdir(parents=True, exist_ok=True)
             if any(out.iterdir()):
@@ -29,6 +30,4 @@ def new_folder(out: Path | None, name: str) -> Path:
             except FileExistsError:
                 continue
             break
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from None
     return folder

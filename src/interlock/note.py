@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from interlock.errors import InputError
+from interlock.files import file_errors
 from interlock.records import Cause
 
 
@@ -16,16 +16,13 @@ class Note:
         self._path = folder and folder / f"{name}.json"
         self.values: dict[str, Any] | None = None
         """None if there is no note. One that was cut short by a crash or a full disk is empty."""
-        try:
-            if self._path:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                self.values = dict(json.loads(self._path.read_bytes()))
-        except FileNotFoundError:
-            pass
-        except (ValueError, TypeError):
-            self.values = {}
-        except OSError as error:
-            raise InputError(f"{error.filename}: {error.strerror}") from None
+        if self._path:
+            with file_errors(), suppress(FileNotFoundError):
+                try:
+                    self._path.parent.mkdir(parents=True, exist_ok=True)
+                    self.values = dict(json.loads(self._path.read_bytes()))
+                except (ValueError, TypeError):
+                    self.values = {}
 
     def keep(self, values: dict[str, Any] | None) -> None:
         if values == self.values:

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from interlock.commission.survey import Survey
-from interlock.errors import InputError
+from interlock.files import file_errors
 
 _MEASURED = {"pose", "link", "noise", "position_error", "angle_error", "timestamp_error"}
 _PROPOSALS = """\
@@ -65,11 +65,8 @@ def write(found: Survey, out: Path, sim: dict[str, Any] | None = None) -> None:
     if found.has_views:
         found.write_views(views := views_file(out))
         text += f"\n{_VIEWS}#views: {json.dumps(views.name, ensure_ascii=False)}\n"
-    try:
-        with out.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise InputError(f"{out}: {error.strerror}") from None
+    with file_errors(out), out.open("x", encoding="utf-8") as file:
+        file.write(text)
 
 
 def _repoint(data: Any, loaded: Any) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from interlock.errors import InputError
+from interlock.files import file_errors
 from interlock.robot.build import DEFAULT_ACCELERATION, DEFAULT_VELOCITY
 from interlock.robot.model import Gripper, JointKind, Robot
 from interlock.robot.outline import Outline
@@ -68,14 +69,12 @@ def write_files(robot: Robot, model: Path, arguments: Mapping[str, str], out: Pa
             grippers=action.format(_quoted(gripper.joint)) if gripper else "",
         ),
     }
-    try:
+    with file_errors():
         if taken := [path for path in files if os.path.lexists(path)]:
             raise InputError(f"{taken[0]} exists; give another --out, so that nothing is lost")
         out.mkdir(parents=True, exist_ok=True)
         for path, text in files.items():
             path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from None
     return list(files)
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from interlock.arrays import Array
 from interlock.config.reading import blame, choose
 from interlock.errors import InputError
-from interlock.files import read_limited
+from interlock.files import file_errors, read_limited
 from interlock.world.world import Space, World
 
 MAX_BYTES = 64_000_000
@@ -144,7 +144,5 @@ def write_tree(world: World, path: Path | str, resolution: float = 0.02) -> None
     octree.updateNodes((np.argwhere(free) + first + 0.5) * resolution, False, lazy_eval=True)
     octree.updateNodes(world.boxes(lower, upper, resolution, Space.OCCUPIED), True, lazy_eval=True)
     octree.updateInnerOccupancy()
-    try:
+    with file_errors(path):
         Path(path).write_bytes(octree.writeBinary())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None

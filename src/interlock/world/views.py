@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from interlock.arrays import Array, finite, rigid
 from interlock.errors import InputError
+from interlock.files import file_errors
 from interlock.world.camera import Camera, depth_image
 from interlock.world.world import World
 
@@ -39,11 +40,8 @@ def write_views(path: Path, views: Sequence[KeptView], joints: Sequence[str], ba
         "positions": np.array([view.q for view in views]),
     }
     arrays |= {f"depth_{index}": view.depth for index, view in enumerate(views)}
-    try:
-        with path.open("xb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    with file_errors(path), path.open("xb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
 
 
 def read_views(path: Path, joints: Sequence[str], base: Array) -> list[KeptView]:
