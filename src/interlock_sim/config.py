@@ -18,6 +18,7 @@ from interlock.config.values import (
     Number,
     Pose,
     Positive,
+    Share,
     Size,
     Solid,
     Vector,
@@ -28,7 +29,6 @@ from interlock.robot.model import Robot
 from interlock_sim.mobile.config import SimBase
 from interlock_sim.terrain.config import SimTerrain
 
-Fraction = Annotated[NonNegative, Field(le=1.0)]
 Side = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
 
 
@@ -105,7 +105,7 @@ class SimObject(Section):
     friction: Annotated[Positive, Field(le=5)] = 0.6
     slide: Slide | None = None
     visit: Visit | None = None
-    colour: tuple[Fraction, Fraction, Fraction] = (0.6, 0.62, 0.66)
+    colour: tuple[Share, Share, Share] = (0.6, 0.62, 0.66)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -126,7 +126,7 @@ class SimCamera(Section):
     rate: Annotated[Positive, Field(le=50)] = 10.0
     latency: NonNegative = 0.06
     """Mean seconds from capture to delivery. Each frame's is within a third of it."""
-    holes: Fraction = 0.02
+    holes: Share = 0.02
     near: Annotated[Positive, Field(ge=0.02)] = 0.07
     far: Annotated[Positive, Field(le=20)] = 6.0
     hole_mask: Location | None = None
@@ -174,7 +174,7 @@ class Step(Section):
     """A place in `frame`."""
     by: Vector | None = None
     """A move from the last step's goal, along `frame`'s axes."""
-    grip: Fraction | None = None
+    grip: Share | None = None
     """0 is closed and 1 is open."""
     joints: dict[str, Number] | None = None
     """Goals for some of the arm's joints, reached in a straight line in joint space."""

@@ -17,7 +17,7 @@ from interlock.config.observations import (
 )
 from interlock.config.reading import Section, read_yaml, validate
 from interlock.config.terrain import Terrain
-from interlock.config.values import Positive
+from interlock.config.values import Positive, require_distinct
 from interlock.files import expanded
 
 
@@ -49,13 +49,8 @@ class Contract(Section):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        leaves = tuple(leaf.name for leaf in self.observations)
-        for key, names in (("actions", self.columns), ("observations", leaves)):
-            seen: set[str] = set()
-            for name in names:
-                if name in seen:
-                    raise ValueError(f"{key}: the name {name!r} is used twice")
-                seen.add(name)
+        require_distinct(self.columns, "actions")
+        require_distinct((leaf.name for leaf in self.observations), "observations")
         return self
 
     @model_validator(mode="after")

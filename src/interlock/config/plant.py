@@ -1,17 +1,12 @@
 """The scene file's `plant:`, `hardware:` and `navigator:` keys."""
 
 from enum import StrEnum
-from typing import Annotated
-
-from pydantic import (
-    Field,
-)
 
 from interlock.config.reading import Section
 from interlock.config.values import (
     Name,
-    NonNegative,
     Positive,
+    Share,
     Topic,
 )
 
@@ -37,7 +32,7 @@ class HardwareSettings(Section):
     namespace: Topic | None = None
     ready_for: Positive = 86400.0
     """Seconds for which a pass of `interlock ready` counts."""
-    min_coverage: Annotated[NonNegative, Field(le=1.0)] = 0.9
+    min_coverage: Share = 0.9
     """The least share of the workspace that is not blind."""
 
     @property

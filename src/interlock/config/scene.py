@@ -35,6 +35,7 @@ from interlock.config.values import (
     Positive,
     Solid,
     folder_of,
+    require_distinct,
 )
 from interlock.errors import InputError
 from interlock.files import expanded, find
@@ -118,10 +119,7 @@ class Scene(Section):
     @field_validator("cameras", "fixtures")
     @classmethod
     def _distinct(cls, items: tuple[Any, ...]) -> tuple[Any, ...]:
-        names = [item.name for item in items]
-        for name in names:
-            if names.count(name) > 1:
-                raise ValueError(f"the name {name!r} is used twice")
+        require_distinct(item.name for item in items)
         return items
 
     @model_validator(mode="after")

@@ -7,9 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from interlock.config.reading import Section, choose
-from interlock.config.values import Coordinate, NonNegative, Point, Positive, require_ordered
-
-Share = Annotated[NonNegative, Field(le=1.0)]
+from interlock.config.values import Coordinate, Point, Positive, Share, require_ordered
 
 
 class Rectangle(Section):

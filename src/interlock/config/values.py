@@ -1,6 +1,8 @@
 """The numbers, poses and solids that scene and robot files are made of."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -51,6 +53,7 @@ def _each_axis(value: Any) -> Any:
 Number = Annotated[float, BeforeValidator(_not_boolean)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
 NonNegative = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
+Share = Annotated[NonNegative, Field(le=1.0)]
 Coordinate = Annotated[float, Field(ge=-MAX_LENGTH, le=MAX_LENGTH), BeforeValidator(_not_boolean)]
 Length = Annotated[float, Field(gt=0, le=MAX_LENGTH), BeforeValidator(_not_boolean)]
 Vector = Annotated[tuple[Coordinate, Coordinate, Coordinate], _count(3)]
@@ -75,6 +78,13 @@ def only_one(section: Section, *keys: str, required: bool = False) -> None:
     given = [key for key in keys if getattr(section, key) is not None]
     if len(given) > 1 or (required and not given):
         raise ValueError(f"give one of {', '.join(keys)}; found {' and '.join(given) or 'none'}")
+
+
+def require_distinct(names: Iterable[str], key: str = "") -> None:
+    """`key` leads the message, where pydantic would not name it."""
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"{key}{key and ': '}the name {name!r} is used twice")
 
 
 def require_ordered(lower: tuple[float, ...], upper: tuple[float, ...]) -> None:

@@ -11,10 +11,10 @@ from pydantic import AfterValidator, Field, model_validator
 
 from interlock.config.reading import Section, blame, read_yaml, validate
 from interlock.config.scene import Scene, load_scene
-from interlock.config.values import Name, NonNegative
+from interlock.config.values import Name, NonNegative, Share, require_distinct
 from interlock.errors import InputError
 from interlock.files import find, shipped
-from interlock_sim.config import Fraction, sim_config
+from interlock_sim.config import sim_config
 
 MOST_SEEDS = 100_000
 
@@ -90,12 +90,12 @@ class Case(Section):
 
 
 class Targets(Section):
-    kept: Fraction = 0.95
+    kept: Share = 0.95
     """Of the runs that finish without unpermitted contact with the gate off."""
-    kept_in_each: Fraction = 0.9
-    kept_rough: Fraction = 0.8
+    kept_in_each: Share = 0.9
+    kept_rough: Share = 0.8
     slower: NonNegative = 0.25
-    conventional: Fraction = 0.5
+    conventional: Share = 0.5
     """If the conventional gate keeps more than this, the scenes are too easy to show anything."""
 
 
@@ -114,9 +114,7 @@ class Battery(Section):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        names = [case.name for case in self.cases]
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"cases: the name {repeated[0]!r} is used twice")
+        require_distinct((case.name for case in self.cases), "cases")
         return self
 
     @property

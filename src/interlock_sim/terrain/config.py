@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 
 from interlock.config.reading import Section
 from interlock.config.scene import Scene
-from interlock.config.terrain import Rectangle, Share
-from interlock.config.values import Coordinate, Length, NonNegative, Point, Positive
+from interlock.config.terrain import Rectangle
+from interlock.config.values import Coordinate, Length, NonNegative, Point, Positive, Share
 from interlock.errors import InputError
 
 MAX_SIDE = 512
