@@ -18,6 +18,7 @@ from interlock.messages import joint_state as joint_state
 from interlock.messages import seconds as seconds
 from interlock.messages import tree as tree
 from interlock.records import DepthFrame, JointState, Trajectory
+from interlock.world.camera import depth_unit
 
 
 def time_message(stamp: float) -> Time:
@@ -50,7 +51,7 @@ def depth_messages(frame: DepthFrame) -> tuple[sensor.Image, sensor.CameraInfo]:
 def cloud_message(frame: DepthFrame) -> sensor.PointCloud2:
     """The frame as an organised cloud, with NaN where there is no reading."""
     height, width = frame.depth.shape
-    z = frame.depth * (0.001 if frame.depth.dtype == np.uint16 else 1.0)
+    z = frame.depth * depth_unit(frame.depth)
     z[z == 0] = np.nan
     v, u = np.indices(z.shape, sparse=True)
     points = np.stack(((u - frame.cx) / frame.fx * z, (v - frame.cy) / frame.fy * z, z), axis=-1)

@@ -10,7 +10,7 @@ from interlock.arrays import Array
 from interlock.config.scene import Scene
 from interlock.config.sensors import SceneCamera
 from interlock.records import Cloud, DepthFrame
-from interlock.world.camera import Camera, depth_image
+from interlock.world.camera import Camera, depth_image, depth_unit
 from interlock.world.cloud import NEAREST, as_image, as_images
 from interlock.world.views import KeptView
 
@@ -98,5 +98,5 @@ def _seen(frame: DepthFrame | Cloud) -> Picture | Depth:
         points = np.asarray(frame.points, np.float32).reshape(-1, 3)
         farthest = abs(points).max(axis=1)
         return np.asarray(points[(farthest > NEAREST) & (farthest < 20)])
-    metres = raw.astype(np.float32) * np.float32(0.001 if raw.dtype == np.uint16 else 1.0)
+    metres = raw.astype(np.float32) * np.float32(depth_unit(raw))
     return Picture(np.where((metres > 0) & (metres < 20), metres, np.float32("nan")), lens)

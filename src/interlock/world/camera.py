@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -51,6 +52,11 @@ class Camera:
         pixel = distance / min(self.fx, self.fy)
         doubt = self.position_error + self.angle_error * distance
         return 0.003 + 2 * pixel + 3 * self.noise * distance**2 + math.sqrt(2) * doubt
+
+
+def depth_unit(depth: NDArray[Any]) -> float:
+    """The metres that a reading of 1 stands for."""
+    return 0.001 if depth.dtype == np.uint16 else 1.0
 
 
 def depth_image(depth: ArrayLike) -> NDArray[np.uint16] | NDArray[np.float32]:

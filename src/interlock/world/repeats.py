@@ -10,6 +10,7 @@ from interlock.arrays import Array
 from interlock.planar import apart
 from interlock.records import Cloud, DepthFrame
 from interlock.robot.outline import Outline
+from interlock.world.camera import depth_unit
 
 _STILL = 1e-4
 _MOVED = 0.005
@@ -90,7 +91,7 @@ def _in_cloud(cloud: Cloud, centres: Array) -> bool:
 
 def _metres(values: NDArray[Any]) -> Array:
     """With NaN where there is no reading."""
-    scaled = values * (0.001 if values.dtype == np.uint16 else 1.0)
+    scaled = values * depth_unit(values)
     return np.where(np.isfinite(scaled) & (scaled != 0), scaled, np.nan)
 
 
