@@ -8,6 +8,7 @@ import numpy as np
 
 from interlock import _native
 from interlock.arrays import Array
+from interlock.robot.transforms import apply_inverse
 
 if TYPE_CHECKING:
     from scipy.spatial import ConvexHull
@@ -59,7 +60,7 @@ def _fit(data: bytes) -> tuple[Array, Array, Array]:
     areas = np.bincount(face, np.linalg.norm(np.cross(b - a, c - a), axis=1)).astype(float)
     normals = _best_first(hull.equations[first, :3], areas)
     frame = _snug_frame(corners, normals[:16])
-    corners, normals = (corners - frame[:3, 3]) @ frame[:3, :3], normals @ frame[:3, :3]
+    corners, normals = apply_inverse(frame, corners), normals @ frame[:3, :3]
     return frame, corners, np.column_stack([normals, (normals @ corners.T).max(axis=1)])
 
 

@@ -12,7 +12,7 @@ from interlock.config.declared import declared_world, recall
 from interlock.config.scene import Scene
 from interlock.config.values import Box
 from interlock.robot.outline import Outline
-from interlock.robot.transforms import apply
+from interlock.robot.transforms import apply, apply_inverse
 from interlock.world.views import KeptView
 from interlock.world.world import SIZES, Space, World
 
@@ -191,7 +191,7 @@ def _within(low: Array | list[int], high: Array | list[int]) -> tuple[slice, ...
 
 
 def _has_reading(points: Array, view: KeptView) -> Cubes:
-    x, y, z = ((points - view.pose[:3, 3]) @ view.pose[:3, :3]).T
+    x, y, z = apply_inverse(view.pose, points).T
     lens, (height, width) = view.camera, view.depth.shape
     u, v = (
         np.rint(a / np.maximum(z, 1e-6) * f + c)

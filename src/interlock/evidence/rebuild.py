@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from interlock.arrays import Array
 from interlock.config.declared import declared_world
+from interlock.convex import CUBE
 from interlock.evidence.recording import Recording
 from interlock.evidence.sight import margin_at
 from interlock.kernel.kernel import Kernel
@@ -20,7 +20,7 @@ from interlock.world.world import CELL, Space, World
 
 RESOLUTION = 2e-4
 """Metres. A path is refused just short of its first fault, by at most this much."""
-_CORNERS = np.array(list(product((-CELL / 2, CELL / 2), repeat=3)))
+_CORNERS = CUBE * CELL / 2
 """A stop's place is on the face of a cell, so those on every side of it are looked at."""
 
 

@@ -10,6 +10,7 @@ from interlock.arrays import Array, finite
 from interlock.convex import native_hull
 from interlock.errors import InputError
 from interlock.robot.model import JointKind, Part, Robot
+from interlock.robot.transforms import apply
 
 
 class Skeleton:
@@ -80,7 +81,7 @@ class Skeleton:
 
     def _radius(self, part: Part) -> float:
         offset = self._frames[self.index(part.link)][1]
-        return float(np.linalg.norm(part.vertices @ offset[:3, :3].T + offset[:3, 3], axis=1).max())
+        return float(np.linalg.norm(apply(offset, part.vertices), axis=1).max())
 
 
 def _z_onto(axis: Array) -> Array:

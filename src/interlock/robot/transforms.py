@@ -51,3 +51,9 @@ def apply(pose: Array, points: Array) -> Array:
     """Move (n, 3) points by a pose."""
     moved: Array = points @ pose[:3, :3].T + pose[:3, 3]
     return moved
+
+
+def apply_inverse(pose: Array, points: Array) -> Array:
+    """Express (n, 3) points in the frame that a pose places."""
+    moved: Array = (points - pose[:3, 3]) @ pose[:3, :3]
+    return moved

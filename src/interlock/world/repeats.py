@@ -10,6 +10,7 @@ from interlock.arrays import Array
 from interlock.planar import apart
 from interlock.records import Cloud, DepthFrame
 from interlock.robot.outline import Outline
+from interlock.robot.transforms import apply
 from interlock.world.camera import depth_unit
 
 _STILL = 1e-4
@@ -66,7 +67,7 @@ class Repeats:
         centres = np.concatenate([self._outline.corners(at)[moved].mean(1) for at in (before, q)])
         view = np.linalg.inv(pose) @ self._base
         sees: Callable[[Any, Array], bool] = _in_cloud if isinstance(frame, Cloud) else _in_image
-        return bool(moved.any()) and sees(frame, centres @ view[:3, :3].T + view[:3, 3])
+        return bool(moved.any()) and sees(frame, apply(view, centres))
 
 
 def _values(frame: DepthFrame | Cloud) -> NDArray[Any]:

@@ -15,6 +15,7 @@ from interlock.convex import grown, native_hull
 from interlock.errors import InputError
 from interlock.robot.model import Part, Robot
 from interlock.robot.skeleton import Skeleton
+from interlock.robot.transforms import apply
 from interlock.world.camera import Camera, depth_image
 
 CELL: float = _native.CELL
@@ -250,8 +251,7 @@ class World:
     def _placed(self, q: Array, parts: Iterable[Part]) -> Iterator[Array]:
         poses = self.skeleton.poses(q)
         for part in parts:
-            pose = poses[self.skeleton.index(part.link)]
-            yield part.vertices @ pose[:3, :3].T + pose[:3, 3]
+            yield apply(poses[self.skeleton.index(part.link)], part.vertices)
 
     def _hold(self, payloads: tuple[Part, ...], fixtures: tuple[Part, ...]) -> None:
         self.hulls = (

@@ -17,7 +17,7 @@ from interlock.pipeline import Pipeline
 from interlock.plans import Evaluator, Plan
 from interlock.records import Progress, Record, Role
 from interlock.result import Result
-from interlock.robot.transforms import apply
+from interlock.robot.transforms import apply, apply_inverse
 from interlock.robot.tray import GRAVITY
 from interlock_sim.kinematics import body_id, body_pose
 from interlock_sim.plant import MujocoPlant
@@ -95,7 +95,7 @@ class TrayPlant(MujocoPlant):
 
     def _place(self) -> Array:
         tray, block = (body_pose(self.physics.data, body) for body in self._bodies)
-        return np.asarray((block[:3, 3] - tray[:3, 3]) @ tray[:3, :3])
+        return apply_inverse(tray, block[:3, 3])
 
 
 def draw(scene: Scene, seed: int) -> Errand:
