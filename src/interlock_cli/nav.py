@@ -28,7 +28,7 @@ def nav(
         chosen = seed_range(seeds)
     if engine is Engine.GAZEBO:
         in_gazebo.environment()
-    rig: battery.Rig = bench.in_process
+    rig: bench.Rig = bench.in_process
     if graph:
         needs_ros()
         from interlock_sim.nodes.mobile_rig import graph as rig

@@ -27,6 +27,21 @@ class Finding:
     summary: str
 
 
+class Findings(dict[str, Finding]):
+    """A run's findings, by name and in the order in which they are shown."""
+
+    @property
+    def result(self) -> Result:
+        return Result.worst(finding.result for finding in self.values())
+
+    def to_json(self) -> dict[str, Any]:
+        results = {name: finding.result for name, finding in self.items()}
+        return {**results, "summaries": {name: one.summary for name, one in self.items()}}
+
+    def lines(self) -> list[str]:
+        return [f"  {name:<10} {one.result:<8} {one.summary}" for name, one in self.items()]
+
+
 @dataclass(frozen=True)
 class RunResult:
     scene: str
@@ -47,14 +62,14 @@ class RunResult:
     """Whether the rest of the scene is intact, if the scene says what may change."""
 
     @property
-    def findings(self) -> dict[str, Finding]:
+    def findings(self) -> Findings:
         named = {"execution": self.execution, "evidence": self.evidence, "task": self.task}
         named["audit"] = self.audit
-        return {name: finding for name, finding in named.items() if finding}
+        return Findings({name: finding for name, finding in named.items() if finding})
 
     @property
     def result(self) -> Result:
-        return Result.worst(finding.result for finding in self.findings.values())
+        return self.findings.result
 
     @property
     def unpermitted_contacts(self) -> int:
@@ -71,8 +86,7 @@ class RunResult:
             "result": self.result,
             "unpermitted_contacts": self.unpermitted_contacts,
             "run": str(self.run),
-            **{name: finding.result for name, finding in self.findings.items()},
-            "summaries": {name: finding.summary for name, finding in self.findings.items()},
+            **self.findings.to_json(),
             "scene": self.scene,
             "seed": self.seed,
             "rig": self.rig,
@@ -90,7 +104,7 @@ class RunResult:
         seconds = self.episode.end - self.episode.start
         return [
             f"{self.scene}, seed {self.seed}: {self.result}",
-            *(f"  {name:<10} {f.result:<8} {f.summary}" for name, f in self.findings.items()),
+            *self.findings.lines(),
             f"  {seconds:.1f} s of a scripted policy, at {self.real_time_factor:.2f}× real time",
             f"  run        {self.run}",
             *([f"  picture    {self.gif}"] if self.gif else []),

@@ -1,25 +1,22 @@
 """`interlock battery nav`: plays each scenario, and judges it by the truth and by its record."""
 
 import json
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from interlock.config.scene import Scene, load_scene
+from interlock.config.scene import load_scene
 from interlock.evidence.seals import seal_run
 from interlock.evidence.verify import verify
 from interlock.result import Result
 from interlock.transport import AuthorityError
 from interlock_sim.mobile import scenarios, tasks
-from interlock_sim.mobile.bench import Bench, Failure, Host, expect, in_process
+from interlock_sim.mobile.bench import Bench, Failure, Rig, expect, in_process
 from interlock_sim.mobile.plant import Engine
 from interlock_sim.mobile.rover import Rover
 from interlock_sim.mobile.scenarios import Scenario
 from interlock_sim.mobile.truth import BaseTruth
-
-Rig = Callable[[Scene, int, Path, Engine], AbstractContextManager[Host]]
 
 SCENARIOS = scenarios.SCENARIOS | {
     "drive_then_pick": Scenario(tasks.drive_then_pick, scene="mobile_pick"),

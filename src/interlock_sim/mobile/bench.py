@@ -1,7 +1,7 @@
 """What a scenario works with: a client, a way to kill nodes, and its own account of what it did."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -49,6 +49,9 @@ class Host(Protocol):
 
     def memory(self) -> dict[str, float]:
         """Megabytes resident in each process that holds a node."""
+
+
+Rig = Callable[[Scene, int, Path, Engine], AbstractContextManager[Host]]
 
 
 @dataclass

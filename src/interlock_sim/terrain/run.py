@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -20,18 +19,17 @@ from interlock.result import Result
 from interlock.transport import AuthorityError
 from interlock_sim.config import SimConfig, sim_config
 from interlock_sim.episode import Progress
-from interlock_sim.mobile.bench import Host, in_process
+from interlock_sim.mobile.bench import Rig, in_process
 from interlock_sim.mobile.plant import Engine
 from interlock_sim.mobile.rover import Rover
 from interlock_sim.mobile.truth import BaseTruth
 from interlock_sim.run import RESULT_FILE, with_record
-from interlock_sim.score import Finding
+from interlock_sim.score import Finding, Findings
 from interlock_sim.terrain.config import SimTerrain
 from interlock_sim.terrain.grader import Grader
 from interlock_sim.terrain.plant import TERRAIN_FILE
 
 PICTURE_FILE, POLICY = "terrain.png", "scripted grader"
-Rig = Callable[[Scene, int, Path, Engine], AbstractContextManager[Host]]
 Report = Callable[[Progress], None]
 
 
@@ -57,23 +55,21 @@ class Episode:
 
 @dataclass(frozen=True)
 class TerrainResult:
-    findings: dict[str, Finding]
+    findings: Findings
     facts: dict[str, Any]
 
     @property
     def result(self) -> Result:
-        return Result.worst(finding.result for finding in self.findings.values())
+        return self.findings.result
 
     def to_json(self) -> dict[str, Any]:
-        results = {name: finding.result for name, finding in self.findings.items()}
-        summaries = {name: finding.summary for name, finding in self.findings.items()}
-        return {"result": self.result, **results, "summaries": summaries, **self.facts}
+        return {"result": self.result, **self.findings.to_json(), **self.facts}
 
     def lines(self) -> list[str]:
         facts = self.facts
         return [
             f"{facts['scene']}, seed {facts['seed']}: {self.result}",
-            *(f"  {name:<10} {f.result:<8} {f.summary}" for name, f in self.findings.items()),
+            *self.findings.lines(),
             f"  {facts['seconds']:.1f} s of a scripted policy; no map was older than "
             f"{facts['oldest_map']:.2f} s",
             *(f"  {key:<10} {facts[key]}" for key in ("profile", "run", "picture") if facts[key]),
@@ -110,10 +106,9 @@ def run_terrain(
         surfaces = dict(log)
     area = config.terrain.resolution**2
     before, after = (abs(surfaces[k] - surfaces["target"]).sum() * area for k in ("start", "end"))
-    findings = {
-        "execution": _execution(truth, clearance),
-        "task": _task(config.terrain, episode, before, after),
-    }
+    findings = Findings(
+        execution=_execution(truth, clearance), task=_task(config.terrain, episode, before, after)
+    )
     facts = {
         "unpermitted_contacts": int(clearance <= 0),
         "run": str(folder),
@@ -139,7 +134,7 @@ def run_terrain(
 
         draw(folder / PICTURE_FILE, contract, config.terrain, surfaces, truth.poses, episode.shown)
     execution, evidence = with_record(folder, findings["execution"])
-    findings = {"execution": execution, "evidence": evidence, "task": findings["task"]}
+    findings = Findings(execution=execution, evidence=evidence, task=findings["task"])
     return replace(result, findings=findings)
 
 
