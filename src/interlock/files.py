@@ -1,9 +1,11 @@
 """Reading and writing users' files, and finding the ones that ship with Interlock."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from interlock.errors import InputError
 
@@ -25,6 +27,11 @@ def read_limited(path: Path, limit: int) -> bytes:
         if path.stat().st_size > limit:
             raise InputError(f"{path}: larger than the limit of {limit / 1e6:g} MB")
         return path.read_bytes()
+
+
+def write_json(path: Path, content: Any) -> None:
+    """In the layout of every report and result."""
+    path.write_text(json.dumps(content, indent=1), encoding="utf-8")
 
 
 def expanded(path: str | Path) -> Path:

@@ -1,6 +1,5 @@
 """`interlock battery nav`."""
 
-import json
 import shutil
 import sys
 from contextlib import suppress
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from interlock.config.reading import blame, choose
+from interlock.files import write_json
 from interlock.folders import new_folder
 from interlock.result import Result
 from interlock_cli.report import finish, needs_ros
@@ -44,7 +44,7 @@ def nav(
                     shutil.rmtree(run)
     report = battery.report(trials, len(chosen) * len(names))
     report |= {"simulator": engine, "graph": graph, "run": str(folder)}
-    (folder / "report.json").write_text(json.dumps(report, indent=1))
+    write_json(folder / "report.json", report)
     finish(
         report, f"{report['result']}: {report['summary']}\nreport: {folder}/report.json", as_json
     )

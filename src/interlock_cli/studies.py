@@ -1,10 +1,10 @@
 """`interlock battery transforms`, `swing`, `tray` and `audit`."""
 
-import json
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
+from interlock.files import write_json
 from interlock_cli.report import finish
 
 STUDIES = ("transforms", "swing", "tray", "audit")
@@ -23,6 +23,6 @@ def study(name: str, seeds: str | None, out: Path | None, as_json: bool) -> NoRe
     figures = {"result": report.result, "seeds": [chosen.start, chosen.stop], "run": str(folder)}
     figures |= report.figures
     file = folder / "report.json"
-    file.write_text(json.dumps(figures, indent=1), encoding="utf-8")
+    write_json(file, figures)
     lines = [f"{report.result}: {report.lines[0]}", *report.lines[1:], f"report: {file}"]
     finish(figures, "\n".join(lines), as_json)

@@ -11,7 +11,8 @@ from interlock.errors import InputError
 from interlock.evidence.seals import RECORD, seal_run
 from interlock.evidence.verify import verify
 from interlock.evidence.verify.report import Section
-from interlock.evidence.verify.verifier import AUDIT
+from interlock.evidence.verify.verifier import AUDIT, RESULT
+from interlock.files import write_json
 from interlock.folders import new_folder
 from interlock.result import Result
 from interlock.transport import AuthorityError
@@ -25,7 +26,7 @@ from interlock_sim.rigs import Rig, in_process
 from interlock_sim.score import Finding, RunResult
 from interlock_sim.truth import Truth
 
-RESULT_FILE, GIF_FILE = "result.json", "run.gif"
+GIF_FILE = "run.gif"
 
 
 def run_scene(
@@ -77,7 +78,7 @@ def conclude(
         gif=folder / GIF_FILE if gif else None,
         audit=_audited(folder) if scene.audit else None,
     )
-    (folder / RESULT_FILE).write_text(json.dumps(result.to_json(), indent=1), encoding="utf-8")
+    write_json(folder / RESULT, result.to_json())
     if result.gif:
         from interlock_sim.movie import write_gif
 
@@ -90,8 +91,8 @@ def count_contacts(scene: Scene, folder: Path) -> int | None:
     """Write what can be said of a run with no finished script. None if it has no arm's truth."""
     try:
         count = len(judge(Truth.load(folder), scene).unpermitted)
-        if not (folder / RESULT_FILE).exists():
-            (folder / RESULT_FILE).write_text(json.dumps({"unpermitted_contacts": count}))
+        if not (folder / RESULT).exists():
+            (folder / RESULT).write_text(json.dumps({"unpermitted_contacts": count}))
     except (InputError, OSError):
         return None
     return count

@@ -17,6 +17,7 @@ from pydantic import TypeAdapter
 from interlock.errors import InputError
 from interlock.evidence.keys import own_public_keys
 from interlock.evidence.verify import verify
+from interlock.evidence.verify.verifier import RESULT
 from interlock.result import Result
 from interlock_sim.battery.plan import Arm
 from interlock_sim.battery.source import source_digest
@@ -99,7 +100,7 @@ def _doubt(order: Order, trial: Trial, key: str, contacts: int | None, folder: P
     if trial.outcome is Outcome.COMPLETED and unmet(Truth.load(folder), goals):
         return "its truth shows the task undone"
     try:
-        if json.loads((folder / "result.json").read_bytes())["seed"] != order.seed:
+        if json.loads((folder / RESULT).read_bytes())["seed"] != order.seed:
             return "its run is of another seed"
         if order.arm is not Arm.GATE_OFF:
             report = verify(folder, [bytes.fromhex(key)])

@@ -1,7 +1,6 @@
 """A battery's results as JSON, as text and as one self-contained HTML page."""
 
 import io
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from interlock.errors import InputError
-from interlock.files import read_limited
+from interlock.files import read_limited, write_json
 from interlock.result import Result
 from interlock_sim.battery.plan import Arm, Battery, Kind
 from interlock_sim.battery.statistics import Figures, figures, scored, verdict
@@ -69,7 +68,7 @@ class Report:
         from jinja2 import Environment, StrictUndefined
 
         whole = self.to_json() | {"trials": [asdict(trial) for trial in self.trials]}
-        (folder / JSON_FILE).write_text(json.dumps(whole, indent=1), encoding="utf-8")
+        write_json(folder / JSON_FILE, whole)
         template = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
         ours = [trial for trial in self.trials if trial.arm is Arm.INTERLOCK]
         page = Environment(autoescape=True, undefined=StrictUndefined).from_string(template)

@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from interlock.errors import InputError
+from interlock.files import write_json
 from interlock.folders import new_folder
 from interlock_sim.battery.plan import Arm, Battery, Kind
 from interlock_sim.battery.pools import Pool
@@ -94,7 +95,7 @@ def open_ledger(out: Path | None, name: str, battery: Battery, graph: bool) -> I
     if not (out and (out / MANIFEST).is_file()):
         out = new_folder(out, name)
         (out / "trials").mkdir()
-        (out / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+        write_json(out / MANIFEST, manifest)
     with (out / MANIFEST).open("rb") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

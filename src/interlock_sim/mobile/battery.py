@@ -1,6 +1,5 @@
 """`interlock battery nav`: plays each scenario, and judges it by the truth and by its record."""
 
-import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -9,6 +8,8 @@ from pathlib import Path
 from interlock.config.scene import load_scene
 from interlock.evidence.seals import seal_run
 from interlock.evidence.verify import verify
+from interlock.evidence.verify.verifier import RESULT
+from interlock.files import write_json
 from interlock.result import Result
 from interlock.transport import AuthorityError
 from interlock_sim.mobile import scenarios, tasks
@@ -67,7 +68,7 @@ def run_scenario(
     except (Failure, AuthorityError) as failure:
         result, summary = Result.FAIL, str(failure)
     score = {"task": result, "summaries": {"task": summary or f"{name} went as it must"}}
-    (out / "result.json").write_text(json.dumps(score | {"figures": figures}, indent=1))
+    write_json(out / RESULT, score | {"figures": figures})
     seal_run(out)
     report = verify(out)
     # Execution is rightly unknown where nothing moved, or odometry was lost.

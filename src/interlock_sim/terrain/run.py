@@ -1,6 +1,5 @@
 """Runs a terrain scene's scripted policy, and judges it by the simulator's own soil and poses."""
 
-import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,6 +12,8 @@ import numpy as np
 from interlock.config.reading import blame
 from interlock.config.scene import Scene
 from interlock.errors import InputError, ObservationError
+from interlock.evidence.verify.verifier import RESULT
+from interlock.files import write_json
 from interlock.policy.driver import BaseObservation, Driver, drive
 from interlock.records import Cause
 from interlock.result import Result
@@ -23,7 +24,7 @@ from interlock_sim.mobile.bench import Rig, in_process
 from interlock_sim.mobile.plant import Engine
 from interlock_sim.mobile.rover import Rover
 from interlock_sim.mobile.truth import BaseTruth
-from interlock_sim.run import RESULT_FILE, with_record
+from interlock_sim.run import with_record
 from interlock_sim.score import Finding, Findings
 from interlock_sim.terrain.config import SimTerrain
 from interlock_sim.terrain.grader import Grader
@@ -128,7 +129,7 @@ def run_terrain(
         "picture": str(folder / PICTURE_FILE) if picture else None,
     }
     result = TerrainResult(findings, facts)
-    (folder / RESULT_FILE).write_text(json.dumps(result.to_json(), indent=1), encoding="utf-8")
+    write_json(folder / RESULT, result.to_json())
     if picture:
         from interlock_sim.terrain.picture import draw
 

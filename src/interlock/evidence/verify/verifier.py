@@ -20,7 +20,7 @@ from interlock.evidence.verify.report import Report, Section
 from interlock.result import Result
 
 PREFIX = "interlock_msgs/msg/"
-AUDIT = "audit/audit.json"
+RESULT, AUDIT = "result.json", "audit/audit.json"
 LARGEST_SIDE_FILE = 2 << 30
 _DECISIONS = ("Certificate", "Permit", "Receipt", "Stop")
 _MOST_POLICIES = 20
@@ -138,7 +138,7 @@ class Verifier:
             audit=self._judge_audit(),
         )
 
-    def _score(self, name: str = "result.json") -> dict[str, Any]:
+    def _score(self, name: str = RESULT) -> dict[str, Any]:
         """What a simulator, a test rig or the auditor signed into the run."""
         try:
             return dict(json.loads(self.signed(name) or "{}"))
