@@ -55,6 +55,8 @@ def battery(
     if name in STUDIES and not reports:
         if only or arm or keep or graph or sim != "mujoco" or jobs or scheduler or ssh or ssh_setup:
             raise InputError(f"{name} takes only --seeds, --out and --json")
+        if name == "audit":
+            needs_opengl()
         study(name, seeds, out, as_json)
     needs_opengl()
     if name == "diff" or reports:

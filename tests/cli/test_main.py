@@ -62,3 +62,13 @@ def test_a_folder_that_holds_something_is_not_written_to(tmp_path, capsys):
 def test_approving_needs_a_key(tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
     assert "--key" in fails(capsys, "approve").err
+
+
+def test_the_audit_battery_says_that_it_needs_egl(tmp_path, capsys, monkeypatch):
+    def missing(name):
+        raise OSError(name)
+
+    monkeypatch.setenv("MUJOCO_GL", "egl")
+    monkeypatch.setattr("ctypes.CDLL", missing)
+    assert "libegl1" in fails(capsys, "battery", "audit", "--out", tmp_path / "out").err
+    assert not (tmp_path / "out").exists()
