@@ -72,7 +72,7 @@ def test_a_file_adds_to_the_settings_of_a_robot_that_it_mounts(load):
         ("descripton: a.urdf", "descripton: unknown key.*did you mean 'description'.*srdf"),
         ("description: gone.urdf", "description: cannot find .*gone.urdf"),
         ("mounts: [{robot: robot.yaml}]", "nested more than 4 deep"),
-        ("mounts: [{robot: pnda}]", r"mounts\[0\].robot: .*panda, so101, .*ur5"),
+        ("mounts: [{robot: pnda}]", r"mounts\[0\].robot: .*panda, .*so101, .*ur5"),
         ("mounts: [{robot: panda}, {robot: panda}]", r"mounts\[1\]: .*two links.*prefix"),
         (PANDA + "joints: {joint1: {home: 0}}", "joints.joint1: unknown joint.*panda_joint7"),
         (PANDA + "joints: {panda_joint4: {home: 0}}", "joints.panda_joint4: home should be from"),

@@ -117,7 +117,7 @@ def test_a_mistake_gets_one_line_with_the_file_and_the_key(load, text, message):
 
 
 def test_an_unknown_name_lists_the_shipped_ones(load):
-    with pytest.raises(InputError, match=r"cell.yaml: robot: .*panda, so101, .*ur5"):
+    with pytest.raises(InputError, match=r"cell.yaml: robot: .*panda, .*so101, .*ur5"):
         load("robot: pnda")
     with pytest.raises(InputError, match=r"shipped scenes: .*shelf"):
         load_scene("shelv")
