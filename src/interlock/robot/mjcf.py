@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import mujoco
 import numpy as np
 
 from interlock.arrays import Array
@@ -12,11 +13,6 @@ from interlock.errors import InputError
 from interlock.robot import transforms
 from interlock.robot.description import Body, Description, Joint, Mimic, Shape, ShapeKind, as_rows
 from interlock.robot.model import JointKind
-
-try:
-    import mujoco
-except ImportError:
-    raise InputError("reading MJCF needs MuJoCo: pip install mujoco") from None
 
 _JOINTS = {
     int(mujoco.mjtJoint.mjJNT_HINGE): JointKind.REVOLUTE,
