@@ -12,17 +12,13 @@ from interlock.client import Arm
 from interlock.motion.follower import Follower
 from interlock.motion.rows import MAX_ROWS, read_rows
 from interlock.motion.schedule import Handover
-from interlock.motion.shaper import Shaper
+from interlock.motion.shaper import Shaper, freely
 from interlock.motion.spline import Spline
 from interlock.records import Progress, Stop
 
 DT = 1 / 30
 ROBOT = load_robot("panda")
 SHAPER = Shaper(ROBOT)
-
-
-def freely(path):
-    return np.full(len(path.times) - 1, np.inf)
 
 
 def curve(spline):

@@ -13,7 +13,7 @@ from interlock.client import Arm
 from interlock.config.scene import parse_scene
 from interlock.evidence.replay import replay
 from interlock.motion.schedule import Handover
-from interlock.motion.shaper import Shaper
+from interlock.motion.shaper import Shaper, freely
 from interlock.motion.tray_follower import follower_of
 from interlock.records import Ask, Cause, Progress, Request, Role, Stop
 from interlock.transport import AuthorityError
@@ -50,10 +50,6 @@ def needed_by(spline, up=(0, 0, 1)):
 
 def needed_in(cell):
     return friction_needed(cell.plant.log, 0.01)
-
-
-def freely(path):
-    return np.full(len(path.times) - 1, np.inf)
 
 
 def tray_y(q):

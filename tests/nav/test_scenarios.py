@@ -5,6 +5,7 @@ import math
 from functools import partial
 
 import pytest
+from support.commands import command
 
 from interlock.authority.gate import Gate
 from interlock.authority.navigation import Navigation
@@ -17,7 +18,6 @@ from interlock.kernel import lookout
 from interlock.odometry import OdometryHistory
 from interlock.records import Cause
 from interlock.world.bridge import Bridge
-from interlock_cli.main import main
 from interlock_sim.mobile import in_gazebo, tasks
 from interlock_sim.mobile.battery import SCENARIOS, run_scenario
 from interlock_sim.mobile.plant import Engine
@@ -88,14 +88,10 @@ def test_a_base_run_replays_and_is_explained(tmp_path):
     assert first.cause is Cause.OCCUPIED and first.held > 0.5
 
 
-def command(capsys, *arguments):
-    with pytest.raises(SystemExit) as ended:
-        main(["battery", *map(str, arguments), "--json"])
-    return ended.value.code, json.loads(capsys.readouterr().out)
-
-
 def test_the_command_reports_each_run(tmp_path, capsys):
-    code, report = command(capsys, "nav", "--only", "cancel", "--seeds", "3:5", "--out", tmp_path)
+    code, report = command(
+        capsys, "battery", "nav", "--only", "cancel", "--seeds", "3:5", "--out", tmp_path
+    )
     assert (code, [trial["seed"] for trial in report["trials"]]) == (0, [3, 4])
     assert json.loads((tmp_path / "report.json").read_text()) == report
 
@@ -112,5 +108,5 @@ def test_the_command_reports_each_run(tmp_path, capsys):
 )
 def test_the_command_refuses_bad_input(arguments, words, tmp_path, capsys, monkeypatch):
     monkeypatch.setenv(in_gazebo.VARIABLE, str(tmp_path))
-    code, report = command(capsys, *arguments, "--out", tmp_path / "out")
+    code, report = command(capsys, "battery", *arguments, "--out", tmp_path / "out")
     assert code == 2 and words in report["error"] and not (tmp_path / "out").exists()

@@ -25,6 +25,11 @@ _LEAST = 1e-4
 """Seconds of path that are too few to time again."""
 
 
+def freely(path: Spline) -> Array:
+    """The pace when nothing is near."""
+    return np.full(len(path.times) - 1, np.inf)
+
+
 class Shaper:
     """Makes schedules. It keeps no state, and takes rows as `read_rows` gives them."""
 

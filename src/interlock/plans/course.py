@@ -13,7 +13,7 @@ from interlock.errors import InputError
 from interlock.motion.joining import Joiner
 from interlock.motion.motion import Motion
 from interlock.motion.rows import read_rows, smooth
-from interlock.motion.shaper import Shaper
+from interlock.motion.shaper import Shaper, freely
 from interlock.motion.spline import Spline
 from interlock.plans.plan import Plan
 from interlock.records import Envelope
@@ -44,7 +44,7 @@ class Course:
     @cached_property
     def motion(self) -> Motion:
         """That curve as it runs when nothing is near: slowed where a limit asks for it."""
-        return Shaper(self.robot).start(self.rows[0], self.rows, self.plan.dt, 0.0, _freely).motion
+        return Shaper(self.robot).start(self.rows[0], self.rows, self.plan.dt, 0.0, freely).motion
 
 
 class Model(Protocol):
@@ -87,7 +87,3 @@ def units(robot: Robot, turning: str, sliding: str) -> tuple[str, ...]:
     """One of the two for each joint."""
     slides = {link.joint for link in robot.links if link.kind is JointKind.PRISMATIC}
     return tuple(sliding if name in slides else turning for name in robot.joint_names)
-
-
-def _freely(path: Spline) -> Array:
-    return np.full(len(path.times) - 1, np.inf)
