@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 import typer
 
 from interlock.errors import InputError
+from interlock.files import file_errors
 from interlock.result import Result
 from interlock_cli.report import JsonFlag, finish, printable
 
@@ -138,10 +139,8 @@ def _calibrate(
     pairs = [(str(before), str(after)) for before, after in map(_pair, found)]
     fitted = calibrate(pairs, file.stem, stated.protected if stated else None)
     thresholds = fitted.thresholds
-    try:
+    with file_errors(file):
         YAML(typ="safe", pure=True).dump(thresholds.model_dump(), file)
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}") from None
     report = {
         "result": fitted.result,
         "thresholds": {"name": thresholds.name, **thresholds.model_dump()},

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from interlock.audit.reading import PICTURES, SNAPSHOTS
 from interlock.errors import InputError
+from interlock.files import file_errors
 
 _NAME = re.compile(r"(?:(.*)[-_. ])?(before|after|allowed)", re.IGNORECASE)
 
@@ -65,7 +66,5 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _entries(folder: Path) -> list[Path]:
-    try:
+    with file_errors(folder):
         return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}") from None

@@ -12,6 +12,7 @@ from interlock.audit.frames import Frame, Image, Mask
 from interlock.audit.masks import Patch
 from interlock.config.allowed import Allowed, Region
 from interlock.robot.transforms import apply
+from interlock.world.camera import depth_unit
 
 _SIDE, _COARSEST, _FINEST = 400, 4, 1.4
 """The longer side that is aimed at, the most pixels to a cell, and the least cells of tolerance."""
@@ -27,7 +28,7 @@ class Grid:
         self.distance = typical(frame.depth)
         """Metres to the scene; 0 without depth."""
         lens, longer = frame.camera, max(frame.size)
-        pixels = allowed.tolerance_px or max(2.0, longer / 300)
+        pixels = allowed.pixel_tolerance(frame.size)
         if lens and self.distance:
             pixels = allowed.tolerance_mm / 1000 * lens.fx / self.distance
         self.step = step = max(1, min(int(pixels / _FINEST), round(longer / _SIDE), _COARSEST))
@@ -56,7 +57,7 @@ class Grid:
 
     def depth(self, image: Image) -> Image:
         """Metres, and 0 for no reading. Medians keep edges sharp, and close lone holes."""
-        scale = np.float32(0.001 if image.dtype == np.uint16 else 1.0)
+        scale = np.float32(depth_unit(image))
         if image.dtype != np.uint16:
             image = np.where(image > 0, image, np.float32(0))
         middle, (height, width) = self.step // 2, self.shape
@@ -153,6 +154,6 @@ def typical(depth: Image | None) -> float:
     """The median reading in metres, or 0."""
     if depth is None:
         return 0.0
-    sample = depth[::8, ::8] * (0.001 if depth.dtype == np.uint16 else 1.0)
+    sample = depth[::8, ::8] * depth_unit(depth)
     readings = sample[(sample > 0) & (sample < 20)]
     return float(np.median(readings)) if readings.size else 0.0

@@ -12,6 +12,7 @@ from interlock.audit.frames import Frame, Snapshot
 from interlock.audit.grid import Grid, typical
 from interlock.errors import InputError
 from interlock.result import Result
+from interlock.world.camera import depth_unit
 
 _WIDTH, _LINE, _GAP = 720, 22, 8
 _PAPER, _INK, _ALLOWED = "#16181d", "#e8e8e8", "#4db8ff"
@@ -89,8 +90,6 @@ def _shown(frame: Frame, first: Frame) -> Pillow.Image:
     if frame.colour is not None:
         return Pillow.fromarray(frame.colour).convert("RGB")
     assert frame.depth is not None
-    metres = np.nan_to_num(
-        frame.depth * (0.001 if frame.depth.dtype == np.uint16 else 1.0), neginf=0
-    )
+    metres = np.nan_to_num(frame.depth * depth_unit(frame.depth), neginf=0)
     grey = (255 * (1.25 - 0.7 * metres / (typical(first.depth) or 1.0))).clip(40, 255)
     return Pillow.fromarray((grey * (metres > 0)).astype(np.uint8)).convert("RGB")

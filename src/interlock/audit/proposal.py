@@ -43,7 +43,7 @@ def narrowed(allowed: Allowed, proposal: Allowed, size: Sequence[int]) -> Allowe
     given = {key: getattr(proposal, key) for key in proposal.model_fields_set}
     result = allowed.model_copy(update=given)
     with blame("the proposal is refused"):
-        usual = allowed.tolerance_px or max(2.0, max(size) / 300)
+        usual = allowed.pixel_tolerance(size)
         if result.tolerance_mm > allowed.tolerance_mm or (result.tolerance_px or usual) > usual:
             raise InputError("it widens the tolerance")
         if result.protected != allowed.protected:

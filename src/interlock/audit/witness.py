@@ -1,6 +1,5 @@
 """Keeps a run's first and last frames, and audits them when it ends. It is not one of the nodes."""
 
-import json
 import math
 from collections import deque
 from dataclasses import dataclass, field
@@ -19,6 +18,7 @@ from interlock.config.sensors import SceneCamera
 from interlock.errors import InputError
 from interlock.evidence.verify.verifier import AUDIT
 from interlock.feedback import JointHistory
+from interlock.files import write_json
 from interlock.records import Cloud, DepthFrame, HalStatus, JointState, Record
 from interlock.result import Result
 from interlock.robot.outline import Outline
@@ -87,7 +87,7 @@ class Witness:
             content = report.to_json()
         except InputError as error:
             content = {"result": Result.UNKNOWN, "summary": str(error)}
-        file.write_text(json.dumps(content, indent=1), encoding="utf-8")
+        write_json(file, content)
 
     def _follow(self) -> None:
         q, stamp = self._joints.positions, self._joints.stamp

@@ -1,6 +1,6 @@
 """What a task may change: a scene's `audit:` key, or the file given to `interlock audit`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -101,6 +101,10 @@ class Allowed(Section):
         if self.protected and self.protected.phrase:
             raise ValueError("protected: should be pixels or a box; no model may choose it")
         return self
+
+    def pixel_tolerance(self, size: Sequence[int]) -> float:
+        """`tolerance_px`, or its default for a picture of this size."""
+        return self.tolerance_px or max(2.0, max(size) / 300)
 
     def parts(self) -> Iterator[tuple[Part, Region]]:
         """Every region that may change."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from interlock.arrays import Array
 from interlock.audit.frames import Image
+from interlock.convex import CUBE
 from interlock.robot.model import Robot
 from interlock.robot.transforms import apply, from_rpy
 from interlock_sim.kinematics import add_links
@@ -47,8 +48,7 @@ class Thing:
         return from_rpy((*self.place[:2], self.half[2]), (0.0, 0.0, self.place[2]))
 
     def corners(self) -> Array:
-        signs = np.array(list(np.ndindex(2, 2, 2))) * 2.0 - 1
-        return apply(self.pose, signs * self.half)
+        return apply(self.pose, CUBE * self.half)
 
     def moved(self, by: Array) -> "Thing":
         return replace(self, place=self.place + by)
