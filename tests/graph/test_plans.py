@@ -8,7 +8,7 @@ from support.graph import live
 from interlock.evidence.recording import Recording
 from interlock.plans import Evaluator
 from interlock.records import Cause, Choice, Progress
-from interlock_sim.studies.common import straight_move, study_scene
+from interlock_sim.studies.moves import straight_move, study_scene
 from interlock_sim.studies.tray import LEVEL
 
 

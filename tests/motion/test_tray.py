@@ -18,7 +18,7 @@ from interlock.motion.tray_follower import follower_of
 from interlock.records import Ask, Cause, Progress, Request, Role, Stop
 from interlock.transport import AuthorityError
 from interlock_sim.kinematics import Kinematics
-from interlock_sim.studies.common import straight_move, study_scene
+from interlock_sim.studies.moves import straight_move, study_scene
 from interlock_sim.studies.tray import LEVEL
 
 SCENE = study_scene("tray")

@@ -11,7 +11,7 @@ from interlock.config.scene import parse_scene
 from interlock.plans import Course, Evaluator, Mass, Pendulum, Plan, SwingModel, Torque
 from interlock.plans.pendulum import forecast
 from interlock.plans.swing import conformal_quantile
-from interlock_sim.studies.common import straight_move, study_scene
+from interlock_sim.studies.moves import straight_move, study_scene
 from interlock_sim.studies.swing import trial
 
 SCENE = study_scene("swing")

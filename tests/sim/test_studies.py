@@ -6,7 +6,7 @@ import pytest
 from interlock_cli.main import main
 from interlock_sim.studies import swing, transforms, tray
 from interlock_sim.studies.changes import Change
-from interlock_sim.studies.common import study_scene
+from interlock_sim.studies.moves import study_scene
 from interlock_sim.studies.reviewer import Label
 from interlock_sim.studies.transforms import Outcome, Policy
 

@@ -1,1 +1,1 @@
-"""The batteries of changed plans and of consequences."""
+"""The batteries that take only seeds: changed plans, swing, the tray and the auditor."""

@@ -17,7 +17,7 @@ from interlock.result import Result
 from interlock.robot.load import load_robot
 from interlock_sim.audit.cases import BUMPED, HIDDEN, Case, Pair, pairs
 from interlock_sim.battery.statistics import Rate
-from interlock_sim.studies.common import Report
+from interlock_sim.studies.report import Report
 
 SEEDS = "1000:1030"
 LEAST_PAIRS, MOST_FALSE_FAILS = 400, 0.02

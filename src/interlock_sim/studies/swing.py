@@ -19,8 +19,9 @@ from interlock.result import Result
 from interlock.robot.model import Robot
 from interlock_sim.battery.statistics import Rate
 from interlock_sim.studies.bench import TOOL
-from interlock_sim.studies.common import Report, candidates, heading, straight_move, study_scene
 from interlock_sim.studies.hanging import AFTER, HangingPlant
+from interlock_sim.studies.moves import heading, straight_move, study_scene
+from interlock_sim.studies.report import Report, candidates
 
 SEEDS = "0:200"
 TRIALS, COVERAGE = 400, 0.95

@@ -15,7 +15,8 @@ from interlock.config.values import Solid
 from interlock.plans import Evaluator, Torque
 from interlock.result import Result
 from interlock_sim.studies.changes import Case, Change, make_case
-from interlock_sim.studies.common import Report, study_scene
+from interlock_sim.studies.moves import study_scene
+from interlock_sim.studies.report import Report
 from interlock_sim.studies.reviewer import RADIUS, Label, Published, Reviewer
 
 SEEDS = "0:30"

@@ -22,7 +22,8 @@ from interlock.robot.tray import GRAVITY
 from interlock_sim.kinematics import body_id, body_pose
 from interlock_sim.plant import MujocoPlant
 from interlock_sim.rigs import DirectArm
-from interlock_sim.studies.common import Report, candidates, heading, straight_move, study_scene
+from interlock_sim.studies.moves import heading, straight_move, study_scene
+from interlock_sim.studies.report import Report, candidates
 
 SEEDS = "0:100"
 DISTANCE, ASKED, DURATIONS = 0.35, 1.6, (1.6, 2.4, 3.2, 4.8)
