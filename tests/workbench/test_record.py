@@ -1,6 +1,7 @@
 """What the workbench looks up in a record, against what the other readers and the plant say."""
 
 import shutil
+from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
 
@@ -17,6 +18,9 @@ from interlock.evidence.keys import public_key
 from interlock.evidence.recorder import Recorder
 from interlock.evidence.recording import Recording
 from interlock.evidence.verify import verify
+from interlock.evidence.verify.report import Section
+from interlock.result import Result
+from interlock_cli.workbench.page import markup
 from interlock_cli.workbench.run import worlds
 from interlock_cli.workbench.run.events import Kind
 from interlock_cli.workbench.run.source import Source
@@ -130,3 +134,11 @@ def test_a_changed_run_fails_and_shows_what_is_still_sound(wall_run, tmp_path, n
     source = opened(tmp_path / "run")
     assert source.report.integrity.result == "fail"
     assert (bool(source.history), bool(source.problem)) == (shown, not shown)
+
+
+def test_a_failed_audit_is_shown_beside_the_other_results(wall_run):
+    report = verify(wall_run)
+    audited = replace(report, audit=Section(Result.FAIL, "the mug moved"))
+    assert "Audit" not in markup.render("results", report, False)
+    page = markup.render("results", audited, False)
+    assert "Audit <b>fail</b>" in page and "the mug moved" in page

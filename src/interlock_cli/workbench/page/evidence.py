@@ -1,4 +1,4 @@
-"""A run's three results, and its download."""
+"""A run's results, and its download."""
 
 import tempfile
 from pathlib import Path

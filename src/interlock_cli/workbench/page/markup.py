@@ -26,7 +26,8 @@ def text(value: str, most: int) -> str:
 
 
 def _sections(report: Report) -> list[tuple[str, Section]]:
-    return [("Execution", report.execution), ("Integrity", report.integrity), ("Task", report.task)]
+    named = {"Execution": report.execution, "Integrity": report.integrity, "Task": report.task}
+    return [*named.items(), *([("Audit", report.audit)] if report.audit else [])]
 
 
 _TEMPLATES = Environment(
