@@ -2,16 +2,7 @@ import signal
 
 import pytest
 from support.graph import live, write_scene
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _own_list_of_graphs(tmp_path_factory):
-    """`interlock stop` in a test must not find a graph that the user is running."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_RUNTIME_DIR", str(tmp_path_factory.mktemp("runtime")))
-        # Nor may anything that misses its graph look for one on the network.
-        patch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-        yield
+from support.isolation import own_list_of_graphs  # noqa: F401
 
 
 @pytest.fixture(autouse=True, scope="module")

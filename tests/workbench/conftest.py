@@ -1,14 +1,6 @@
 import pytest
+from support.isolation import own_list_of_graphs  # noqa: F401
 from support.runs import drive, wall_scene
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _own_list_of_graphs(tmp_path_factory):
-    """A workbench in a test must not find a graph that the user is running."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_RUNTIME_DIR", str(tmp_path_factory.mktemp("runtime")))
-        patch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-        yield
 
 
 @pytest.fixture(scope="session")
