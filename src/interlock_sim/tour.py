@@ -80,8 +80,7 @@ def _looks(scene: Scene, goals: Array, things: Array) -> NDArray[np.bool_]:
     """For each goal, whether it shows each thing from each side, and from low down."""
     found = np.zeros((len(goals), len(things), SIDES + 1), bool)
     for camera in (one for one in scene.cameras if one.link):
-        link = scene.load_robot().pose(goals, camera.link or "")
-        poses = scene.base.matrix @ link @ camera.pose.matrix
+        poses = camera.pose_at(scene.load_robot(), scene.base.matrix, goals)
         rays = things - poses[:, None, :3, 3]
         ranges = np.linalg.norm(rays, axis=2)
         aimed = np.einsum("ijk,ik->ij", rays, poses[:, :3, 2]) > _AIMED * ranges

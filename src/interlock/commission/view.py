@@ -77,7 +77,7 @@ class View:
             images = as_images(self.seen, **errors)
         found, q = [], self.q()
         for turn, (depth, lens) in images:
-            pose = optical_pose(scene, camera, camera.pose.matrix, q).copy()
+            pose = camera.pose_at(scene.load_robot(), scene.base.matrix, q).copy()
             pose[:3, :3] = pose[:3, :3] @ turn
             found.append(KeptView(np.rint(np.nan_to_num(depth) * 1000).astype("u2"), lens, pose, q))
         return found

@@ -7,6 +7,7 @@ from pydantic import (
     model_validator,
 )
 
+from interlock.arrays import Array
 from interlock.config.reading import Section
 from interlock.config.values import (
     Location,
@@ -19,6 +20,7 @@ from interlock.config.values import (
     ros_name,
 )
 from interlock.robot.addresses import Finder
+from interlock.robot.model import Robot
 from interlock.world.camera import Camera
 
 if TYPE_CHECKING:
@@ -60,6 +62,11 @@ class SceneCamera(Section):
         if not self.cloud_topic and not self.depth_topic:
             ros_name(self.name)
         return self
+
+    def pose_at(self, robot: Robot, base: Array, q: Array) -> Array:
+        """Its optical frame in the world, with the robot's base at `base` and its joints at `q`."""
+        mount = self.pose.matrix
+        return base @ robot.pose(q, self.link) @ mount if self.link else mount
 
     @property
     def depth(self) -> str:

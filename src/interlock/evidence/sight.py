@@ -28,9 +28,7 @@ def margin_at(
         if camera.name not in lenses:
             continue
         fx, fy, cx, cy, width, height = lenses[camera.name]
-        pose = camera.pose.matrix
-        if camera.link:
-            pose = world.base @ world.robot.pose(q, camera.link) @ pose
+        pose = camera.pose_at(world.robot, world.base, q)
         ray = place - pose[:3, 3]
         x, y, z = ray @ pose[:3, :3]
         in_view = z > 0 and 0 <= fx * x / z + cx < width and 0 <= fy * y / z + cy < height

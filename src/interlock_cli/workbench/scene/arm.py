@@ -109,8 +109,7 @@ class ArmView:
 
     def _draw_cameras(self, stage: Stage, q: Array, origin: Array) -> None:
         for number, camera in enumerate(self._history.scene.cameras):
-            mount = self._base @ self._history.robot.pose(q, camera.link) if camera.link else None
-            pose = camera.pose.matrix if mount is None else mount @ camera.pose.matrix
+            pose = camera.pose_at(self._history.robot, self._base, q)
             stage.lines(f"/camera{number}", _CAMERA, palette.FAINT, 1.5, origin @ pose)
 
     def _draw_paths(self, stage: Stage, status: HalStatus, time: float, origin: Array) -> None:
