@@ -41,7 +41,7 @@ class Recording:
             raise
 
     def _open(self, keys: Collection[bytes] | None) -> None:
-        self._verifier = verifier = Verifier(self._archive, keys)
+        verifier = Verifier(self._archive, keys)
         self.signed, self.finish = verifier.signed, verifier.finish
         # The seals of the three descriptions come before those of any message.
         first = next(verifier.batches, None)

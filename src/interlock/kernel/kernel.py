@@ -180,8 +180,7 @@ class Kernel:
             return Verdict(Outcome.BLOCKED, *progress, reason, self.robot.joint_names[part], q=q)
         outcome = Outcome.UNKNOWN if reason is Reason.UNSEEN else Outcome.BLOCKED
         names = self._names[part], self._names[other]
-        own = other if reason is Reason.SELF_COLLISION else -1
-        return Verdict(outcome, *progress, reason, *names, np.array(place), q, part, own)
+        return Verdict(outcome, *progress, reason, *names, np.array(place), q)
 
 
 @lru_cache(maxsize=256)

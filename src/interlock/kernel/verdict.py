@@ -42,10 +42,6 @@ class Verdict:
     """Where they meet, in the world's frame."""
     q: Array | None = None
     """The configuration that was refused."""
-    part_index: int = -1
-    """Into `Kernel.parts`."""
-    other_index: int = -1
-    """Into `Kernel.parts`, for a self-collision."""
 
     def __bool__(self) -> bool:
         return self.outcome is Outcome.CLEAR
