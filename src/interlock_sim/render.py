@@ -1,5 +1,6 @@
 """Off-screen OpenGL through MuJoCo, with the camera given as a pinhole and an optical pose."""
 
+import os
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -35,6 +36,11 @@ class Pinhole:
 @cache
 def _context() -> Any:
     """One context for the process: starting Mesa costs as much as a hundred frames."""
+    if os.environ.get("MUJOCO_GL") == "egl":
+        # An MJCF robot, or the user's program, may have loaded MuJoCo before that was set.
+        from mujoco.egl import GLContext
+
+        return GLContext(1, 1)
     return mujoco.GLContext(1, 1)
 
 

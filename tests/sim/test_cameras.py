@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -114,3 +117,15 @@ def test_a_camera_can_die_freeze_or_go_blank_and_recover():
     frozen, blank = faulty("camera_freezes"), faulty("camera_blanks")
     assert len(frozen) >= 4 and frozen[0].any() and all((f == frozen[0]).all() for f in frozen)
     assert len(blank) >= 4 and not np.any(blank)
+
+
+def test_it_renders_with_no_display_though_mujoco_was_imported_first():
+    code = """
+import mujoco
+from interlock_sim.render import Canvas
+Canvas(mujoco.MjModel.from_xml_string("<mujoco/>"), 8, 8).close()
+"""
+    unset = ("MUJOCO_GL", "PYOPENGL_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY")
+    bare = {name: value for name, value in os.environ.items() if name not in unset}
+    done = subprocess.run([sys.executable, "-c", code], env=bare, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
