@@ -36,9 +36,7 @@ def load(folder: Path) -> ModuleType:
     usable = levels(Path("/proc/cpuinfo").read_text())
     spec = PathFinder.find_spec(NAME, [str(folder / level) for level in usable])
     if not (spec and spec.loader):
-        raise ImportError(
-            "no build of Interlock suits this CPU; build with INTERLOCK_ARCH=native"
-        )
+        raise ImportError("no build of Interlock suits this CPU; build with INTERLOCK_ARCH=native")
     module = module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
