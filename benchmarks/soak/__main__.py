@@ -25,11 +25,12 @@ from interlock import load_scene
 from interlock.authority.key import Key
 from interlock.evidence.verify import verify
 from interlock.folders import new_folder
-from interlock.records import Role
+from interlock.records import Permit, Role
 from interlock.result import Result
 from interlock_ros.graph import NODES, Graph
 from interlock_ros.supervisor import START, Supervisor
 from interlock_ros.transport import attach
+from interlock_ros.wire import Wire
 from interlock_sim.judge import judge
 from interlock_sim.truth import Truth
 
@@ -56,10 +57,14 @@ GRAPHS = {
 def soak(run: Path, acts: Sequence[Act], seconds: float, seed: int) -> list[Row]:
     scene = load_scene(Path(__file__).with_name("cell.yaml"))
     graph, mapped, loads = Graph(scene, run, seed=seed), set(), []
+    whole, overheard = not any(Role.EVIDENCE in act.mortal for act in acts), []
     with (
         Supervisor(graph) as supervisor,
         closing(attach(graph.roster, lead=0.2, check=supervisor.check)) as link,
     ):
+        if not whole:
+            # What the gate permits while the recorder is dead never reaches the record.
+            Wire(link.node, []).listen([Permit], overheard.append)
         link.await_nodes(timeout=START)
         chaos, began = Chaos(supervisor, seed), time.monotonic()
         owner, watched = Owner(link, scene, Key.load(graph.roster.key), seed), began
@@ -87,10 +92,10 @@ def soak(run: Path, acts: Sequence[Act], seconds: float, seed: int) -> list[Row]
     (run.parent / f"{run.name}.json").write_text(json.dumps(log))
 
     truth, report, (permits, stops) = Truth.load(run), verify(run), checks.read(run)
+    permits = sorted([*permits, *overheard], key=lambda permit: permit.stamp)
     contacts, strays = judge(truth, scene).unpermitted, checks.unpermitted(truth, permits)
     moving = checks.moving(truth)
     still = np.diff([0.0, *truth.times[moving], truth.times[-1]]).max()
-    whole = not any(Role.EVIDENCE in act.mortal for act in acts)
     expected = {Result.PASS} if whole else {Result.PASS, Result.UNKNOWN}
     upsets = Counter(event.upset for event in chaos.events)
     figures = [

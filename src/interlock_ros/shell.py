@@ -3,6 +3,7 @@
 Configuring reads the scene and makes the topics. Each activation is a start, with a new boot id.
 """
 
+import ctypes
 import gc
 import math
 import sys
@@ -31,6 +32,8 @@ from interlock.records import (
     Sealed,
     Trajectory,
     Velocity,
+    WorldRequest,
+    WorldUpdate,
 )
 from interlock.routing import TICK, inputs, outputs
 from interlock_ros.diagnostics import Reporter
@@ -56,7 +59,7 @@ class Shell(LifecycleNode):
         self._role = role
         self._core: Node | None = None
         self._failure: Exception | None = None
-        self._begun = False
+        self._begun = self._copied_world = False
         self._early: deque[Record] = deque(maxlen=QOS.depth)
         self._ticked = self._watched = self._heard_at = self._awake = -math.inf
         self._drivers: Drivers | None = None
@@ -184,6 +187,10 @@ class Shell(LifecycleNode):
 
     def _receive(self, record: Record) -> None:
         self._heard_at = time.monotonic()
+        if isinstance(record, WorldRequest) or (
+            isinstance(record, WorldUpdate) and record.snapshot
+        ):
+            self._copied_world = True
         if self._guard and self._guard.problem and isinstance(record, Permit):
             return  # With no new permit, the braking tail runs.
         if self._core and self._begun:
@@ -233,6 +240,10 @@ class Shell(LifecycleNode):
             self._pacer.reached(now, repeat=watch)
         if watch:
             self._watched = steady
+            if self._copied_world:
+                # glibc would keep the working memory of a snapshot: tens of megabytes.
+                self._copied_world = False
+                ctypes.CDLL(None).malloc_trim(0)
             if self._guard:
                 self._guard.watch()
             self._diagnose(now)
