@@ -81,7 +81,7 @@ def test_a_shipped_scene_loads_by_name(name):
     ("text", "message"),
     [
         ("camera: []", "camera: unknown key.*did you mean 'cameras'.*robot, frame, base"),
-        ("lease: 1\nlease: 2", 'line 3: found duplicate key "lease"'),
+        ("lease: 1\nlease: 2", 'line 3: found duplicate key "lease"$'),
         ("touch:\n\tspeed: 1", "line 3: found character"),
         ("lease: [", "line 2: expected"),
         ("lease: true", "lease: should be a number"),

@@ -74,7 +74,9 @@ def read_yaml(path: Path) -> Any:
     except MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         hint = " (the file holds a no-break space)" * ("\u00a0".encode() in content)
-        raise InputError(f"{path}: {line}{_one_line(error.problem or error)}{hint}") from None
+        # The values that it quotes for a repeated key are half built, and not the file's.
+        problem = _one_line(error.problem or error).partition(' with value "')[0]
+        raise InputError(f"{path}: {line}{problem}{hint}") from None
     except (YAMLError, ValueError, TypeError) as error:
         raise InputError(f"{path}: {_one_line(error)}") from None
     except RecursionError:
