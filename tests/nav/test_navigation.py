@@ -12,8 +12,10 @@ from support.records import record_run
 from interlock import InputError, connect, load_scene
 from interlock import records as r
 from interlock.authority.navigation import FOLLOW
+from interlock.client import Arm, reach
 from interlock.evidence.recording import Recording
 from interlock.evidence.verify import verify
+from interlock.policy.driver import Driver
 from interlock.records import Cause, Goal, Phase, Role
 from interlock_sim.mobile.battery import run_scenario
 from interlock_sim.mobile.navigator import StandInNavigator
@@ -37,9 +39,13 @@ def test_the_documented_example_runs(capsys):
     assert first.startswith("True") and "outputs=1" in second and "settled=True" in second
 
 
-def test_a_bare_base_has_no_arm_to_connect_to():
-    with pytest.raises(InputError, match="no arm"), connect("corridor"):
-        pass
+def test_connecting_to_a_bare_base_gives_its_driver_and_no_arm():
+    scene = load_scene("corridor")
+    with reach(scene, "sim") as transport:
+        with pytest.raises(InputError, match="no arm"):
+            Arm(transport, scene)
+        with connect(scene, transport) as base:
+            assert isinstance(base, Driver)
 
 
 def test_a_deadline_ends_a_goal_without_a_fault(play):
