@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support.cell import Cell
 
-from interlock import AuthorityError, Camera, Space, World, connect, load_robot
+from interlock import Camera, Space, World, connect, load_robot
 from interlock.feedback import JointHistory
 from interlock.records import JointState, Progress
 from interlock.robot.transforms import look_at
@@ -35,21 +35,24 @@ def test_one_odd_joint_state_in_seven_is_no_fault_and_is_never_planned_from(spoi
     assert cell.q[0] == pytest.approx(0.3)
 
 
-def test_one_reading_of_zeros_stops_the_arm_and_moves_it_nowhere():
+def test_one_reading_of_zeros_is_not_planned_from():
     cell = Cell()
-    with pytest.raises(AuthorityError, match="ownership ended"), connect(cell.scene, cell) as arm:
+    with connect(cell.scene, cell) as arm:
         cell.publish(JointState(cell.now() + 0.001, arm.joint_names, np.zeros(8)))
         arm.send([0.1], 0.1, ["panda_joint1"], mode="joint_delta")
-    assert not cell.plant.trajectories
+        assert arm.wait().progress is Progress.DONE
+    assert np.array(cell.plant.log)[:, 1:] - cell.robot.home[1:] == pytest.approx(0)
+    assert cell.q[0] == pytest.approx(0.1)
 
 
-def test_frames_are_never_placed_by_a_lone_leap():
+@pytest.mark.parametrize(("value", "believed"), [(0.01, True), (0.0, False)])
+def test_frames_are_never_placed_by_a_lone_leap_or_by_zeros(value, believed):
     robot = load_robot("panda")
-    history, zeros = JointHistory(robot, "joint_states", 2.0), np.zeros(8)
-    for tick, q in enumerate([robot.home, zeros, robot.home, zeros, zeros]):
+    history, leap = JointHistory(robot, "joint_states", 2.0), np.full(8, value)
+    for tick, q in enumerate([robot.home, leap, robot.home, leap, leap]):
         history.add(JointState(tick / 100, robot.joint_names, q), tick / 100)
     assert history.at(0.01) == pytest.approx(robot.home)
-    assert history.positions == pytest.approx(zeros)
+    assert history.positions == pytest.approx(leap if believed else robot.home)
 
 
 @pytest.mark.parametrize(("behind", "state"), [(3.0, Space.CLEAR), (65.535, Space.OCCUPIED)])

@@ -10,6 +10,8 @@ from interlock.errors import InputError
 Array = NDArray[np.float64]
 MAX_ROWS = 2000
 """In one chunk."""
+MAX_EXTENT, MAX_PAYLOAD = 1000.0, 5.0
+"""Metres that a shape may lie from the world's origin, and a payload from its link's."""
 
 
 def finite(value: ArrayLike, name: str, *shape: int | None) -> Array:
@@ -61,3 +63,11 @@ def rigid(value: ArrayLike, name: str) -> Array:
             f"{name} must be a rigid transform: a rotation, with the translation in the last column"
         )
     return pose
+
+
+def hull_points(vertices: ArrayLike, extent: float = MAX_EXTENT) -> Array:
+    """A copy of a convex shape's (n, 3) vertices."""
+    points = finite(vertices, "vertices", None, 3).copy()
+    if np.abs(points).max() > extent:
+        raise InputError(f"vertices must be in metres, and within {extent:.0f} of the origin")
+    return points

@@ -62,7 +62,7 @@ def test_interlock_stops_a_hazard(tmp_path, name):
 
 
 def test_the_conventional_gate_latches_on_a_close_pass(tmp_path):
-    trial = run_trial(Order(Case(scene="push"), 0, Arm.CONVENTIONAL), tmp_path)
+    trial = run_trial(Order(Case(scene="shelf"), 0, Arm.CONVENTIONAL), tmp_path)
     assert trial.outcome is Outcome.NOT_COMPLETED and "latched" in trial.summary
     assert trial.least_clearance > 0.013
 

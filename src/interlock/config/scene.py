@@ -14,7 +14,7 @@ from pydantic import (
 )
 from ruamel.yaml import YAML
 
-from interlock.arrays import Array
+from interlock.arrays import MAX_PAYLOAD, Array, hull_points
 from interlock.config.allowed import Allowed
 from interlock.config.contract import Contract, load_contract
 from interlock.config.plant import (
@@ -45,7 +45,6 @@ from interlock.robot.load import load_robot
 from interlock.robot.model import Robot, Tracking
 from interlock.robot.solids import FIXTURE_PIECES
 from interlock.world.views import KeptView, read_views
-from interlock.world.world import payload_vertices
 
 
 def _contract_file(value: Any, info: ValidationInfo) -> Any:
@@ -222,7 +221,7 @@ def parse_scene(data: Any, source: Path | None = None) -> Scene:
             if not robot.grippers:
                 raise InputError(f"the robot {robot.name!r} has no `grippers` to carry one")
             for piece in scene.payload.pieces():
-                payload_vertices(piece)
+                hull_points(piece, MAX_PAYLOAD)
     if scene.audit and robot.base:
         with blame(source, "audit"):
             raise InputError("needs fixed cameras, and this robot has a mobile base")

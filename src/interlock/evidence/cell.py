@@ -10,14 +10,13 @@ from typing import Any, get_args, get_origin
 import numpy as np
 from pydantic import PrivateAttr
 
-from interlock.arrays import Array, finite, rigid
+from interlock.arrays import MAX_EXTENT, Array, finite, rigid
 from interlock.config.contract import Contract
 from interlock.config.scene import Fixture, Scene
 from interlock.config.values import Solid
 from interlock.encoding import layout
 from interlock.errors import InputError
 from interlock.robot.model import JointKind, Robot
-from interlock.world.world import MAX_EXTENT
 
 ROBOT, SCENE = "record/robot.json", "record/scene.json"
 

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,9 @@ from interlock.arrays import Array, finite, rigid
 from interlock.errors import InputError
 from interlock.files import file_errors
 from interlock.world.camera import Camera, depth_image
-from interlock.world.world import World
+
+if TYPE_CHECKING:  # Reading a scene must not load the geometry.
+    from interlock.world.world import World
 
 MAX_BYTES, MAX_VIEWS = 1 << 28, 400
 
@@ -26,7 +29,7 @@ class KeptView:
     """Of the optical frame, in the world."""
     q: Array
 
-    def show(self, world: World) -> None:
+    def show(self, world: "World") -> None:
         world.integrate(self.depth, self.camera, self.pose, self.q)
 
 

@@ -10,7 +10,7 @@ import zstandard
 from numpy.typing import ArrayLike, NDArray
 
 from interlock import _native
-from interlock.arrays import Array, finite, rigid
+from interlock.arrays import MAX_EXTENT, MAX_PAYLOAD, Array, finite, hull_points, rigid
 from interlock.convex import grown, native_hull
 from interlock.errors import InputError
 from interlock.robot.model import Part, Robot
@@ -25,8 +25,6 @@ BEYOND_REACH = 0.4
 """Metres that the world extends past the robot's reach, for what it carries."""
 SKIN = 0.003
 """Metres by which the real robot may stand out from its collision hulls."""
-MAX_EXTENT = 1000.0
-MAX_PAYLOAD = 5.0
 """Metres from its link. A check's time grows with the cube of a part's size."""
 MAX_UPDATE_BYTES = 1 << 29
 _LATEST_FRAME = 1.0
@@ -85,7 +83,7 @@ class World:
         """Declare empty all that is within `distance` metres of a convex shape."""
         if not 0 <= distance <= MAX_EXTENT:
             raise InputError(f"a clearance must be zero or more metres, not {distance}")
-        self.tree.declare_hull(native_hull(grown(_vertices(vertices), distance)), self.margin)
+        self.tree.declare_hull(native_hull(grown(hull_points(vertices), distance)), self.margin)
 
     def declare_clear_around(self, q: ArrayLike, distance: float) -> None:
         """Declare that nothing is within `distance` metres of the robot's moving links at `q`."""
@@ -94,13 +92,15 @@ class World:
 
     def declare_fixture(self, name: str, vertices: ArrayLike) -> None:
         """Add a convex piece of a known obstacle. It is checked exactly, with no sensing margin."""
-        self._hold(self.payloads, (*self.fixtures, Part(name, "", _vertices(vertices))))
+        self._hold(self.payloads, (*self.fixtures, Part(name, "", hull_points(vertices))))
 
     def attach(self, name: str, link: str, vertices: ArrayLike) -> None:
         """Add a convex piece of a payload, in a link's frame. Its image is then no obstacle."""
         if any(part.name == name for part in self.robot.parts):
             raise InputError(f"a payload cannot share the name of the link {name!r}")
-        self._hold((*self.payloads, Part(name, link, payload_vertices(vertices))), self.fixtures)
+        self._hold(
+            (*self.payloads, Part(name, link, hull_points(vertices, MAX_PAYLOAD))), self.fixtures
+        )
         self._put_down.clear()  # A thing that is grasped again takes its image with it.
 
     def detach(self, name: str) -> None:
@@ -152,12 +152,12 @@ class World:
 
     def erase(self, vertices: ArrayLike) -> None:
         """Make a convex volume clear, whatever was measured there: a payload's old place."""
-        self.tree.set_hull(native_hull(_vertices(vertices)), False)
+        self.tree.set_hull(native_hull(hull_points(vertices)), False)
         self._finds.clear()
 
     def occupy(self, vertices: ArrayLike) -> None:
         """Make a convex volume occupied, until a camera sees through it."""
-        self.tree.set_hull(native_hull(_vertices(vertices)), True)
+        self.tree.set_hull(native_hull(hull_points(vertices)), True)
 
     def put_down(self, vertices: ArrayLike) -> None:
         """Occupy a convex piece of a released payload. It is no new surface to the fingers.
@@ -165,7 +165,7 @@ class World:
         Until they have left it, its image casts no shadow, whose margin would close round them.
         """
         self.occupy(vertices)
-        points = _vertices(vertices)
+        points = hull_points(vertices)
         self._put_down.append((points, native_hull(points)))
 
     def state(self, points: ArrayLike) -> NDArray[np.uint8]:
@@ -279,14 +279,3 @@ def cells_touching(lower: Array, upper: Array) -> Array:
 
 def cells_within(lower: Array, upper: Array) -> Array:
     return cells_touching(lower + 0.998 * CELL, upper - 0.998 * CELL)
-
-
-def payload_vertices(vertices: ArrayLike) -> Array:
-    return _vertices(vertices, MAX_PAYLOAD)
-
-
-def _vertices(vertices: ArrayLike, extent: float = MAX_EXTENT) -> Array:
-    points = finite(vertices, "vertices", None, 3).copy()
-    if np.abs(points).max() > extent:
-        raise InputError(f"vertices must be in metres, and within {extent:.0f} of the origin")
-    return points
