@@ -20,8 +20,8 @@ def test_a_stop_is_rebuilt_and_told_in_plain_words(walled):
     (stop,) = account.stops
     assert (found.result, account.incident.cause, stop.rebuilt) == ("pass", Cause.OCCUPIED, True)
     assert sum(stop.margins) - 0.008 < WALL - (stop.stop.q[0] + 0.05) <= sum(stop.margins)
-    # The whole of `hold_limit`, and any pause before it in which the motion was timed afresh.
-    assert 0.3 <= account.incident.held < 0.45
+    # `hold_limit`, and the pause before it in which the motion was timed afresh.
+    assert account.incident.held == pytest.approx(0.3 + 0.06, abs=0.05)
     said = " ".join(" ".join(found.lines()).split())
     for words in ("slide would touch an obstacle", "1 chunk was given up", "Move the obstacle"):
         assert words in said
