@@ -1,7 +1,8 @@
 """`interlock battery`."""
 
+import signal
 import sys
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from interlock.errors import InputError
-from interlock_cli.report import JsonFlag, finish, needs_opengl, needs_ros
+from interlock_cli.report import JsonFlag, finish, needs_opengl, needs_ros, printable
 from interlock_cli.studies import STUDIES, study
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ def battery(
         from interlock_sim.battery.rough import hole_masks
 
         hole_masks()
-    arms = arms or [one for one in whole.arms if one is not plan.Arm.ROUGH]
+    arms = arms or list(whole.usual_arms)
     with blame("--seeds"):
         seed_range = plan.seed_range(seeds or whole.seeds)
     if graph:
@@ -91,25 +92,25 @@ def battery(
     chosen = whole.model_copy(update={"cases": cases})
     wanted = runner.orders(chosen, seed_range, [a for a in whole.arms if a in arms], graph)
 
-    title, before = Path(name).stem, source.host()
-    with (
-        _pool(jobs, graph, scheduler, ssh, ssh_setup) as pool,
-        runner.open_ledger(out, title, whole, graph) as ledger,
-    ):
-        _work(ledger, wanted, pool, keep)
-        trials = ledger.trials(wanted)
+    title, before, commit = Path(name).stem, source.host(), source.commit()
+    with ExitStack() as folder:
+        with _pool(jobs, graph, scheduler, ssh, ssh_setup) as pool:
+            ledger = folder.enter_context(runner.open_ledger(out, title, whole, graph))
+            _work(ledger, wanted, pool, keep)
+        trials = ledger.trials()
+        every = [seed_range[0], seed_range[-1], *(trial.seed for trial in trials)]
         provenance = ledger.manifest | {
-            "commit": source.commit(),
-            "seeds": [seed_range.start, seed_range.stop],
-            "configuration": chosen.model_dump(mode="json"),
+            "commit": commit,
+            "seeds": [min(every), max(every) + 1],
+            "configuration": whole.model_dump(mode="json"),
             "pool": "dask" if scheduler else "ssh" if ssh else "local",
             "host": {"before": before, "after": source.host()},
         }
-        summary = report.summarise(title, chosen, trials, len(wanted) - len(trials), provenance)
+        summary = report.summarise(title, whole, trials, ledger.missing(wanted), provenance)
         summary.write(ledger.folder)
     page = ledger.folder / report.HTML_FILE
     lines = [*summary.lines(), f"report: {page}"]
-    finish(summary.to_json() | {"run": ledger.folder, "report": page}, "\n".join(lines), as_json)
+    finish(summary.to_json() | {"run": ledger.folder, "report": page}, printable(lines), as_json)
 
 
 def _pool(
@@ -142,12 +143,17 @@ def _work(ledger: "Ledger", wanted: list["Order"], pool: "Pool", keep: bool) -> 
         def show(trial: "Trial") -> None:
             bar.advance(task)
             if trial.run and not keep:
-                console.print(f"{trial.case} {trial.seed}: {trial.summary}", soft_wrap=True)
+                line = printable([f"{trial.case} {trial.seed}: {trial.summary}"])
+                console.print(line, soft_wrap=True)
 
+        # A job scheduler's stop ends it in order, as Ctrl-C does.
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             ledger.run(wanted, pool, show, keep)
         except KeyboardInterrupt:
             print(f"interrupted; add --out {ledger.folder} to resume", file=sys.stderr)
+        finally:
+            signal.signal(signal.SIGTERM, usual)
 
 
 def _diff(name: str, folders: list[Path], as_json: bool) -> NoReturn:

@@ -4,22 +4,30 @@ import asyncio
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import threading
+import time
 import zipfile
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from support.graph import INTERLOCK
 
 from interlock.errors import InputError
+from interlock.files import shipped
 from interlock_cli.main import main
 from interlock_sim.battery import remote
-from interlock_sim.battery.plan import Arm, Case, load_battery
+from interlock_sim.battery.plan import Arm, Battery, Case, load_battery
+from interlock_sim.battery.pools import Pool
 from interlock_sim.battery.report import read_report
-from interlock_sim.battery.trial import Order, Outcome, run_trial
+from interlock_sim.battery.runner import open_ledger
+from interlock_sim.battery.trial import Order, Outcome, Trial, run_trial
 
 QUICK = ["manipulation", "--only", "push", "--arm", "gate_off", "--jobs", "1"]
 SHORT = Case(scene="push", sim={"policy": {"steps": [{"by": [0, 0, 0.05]}]}, "goals": []})
@@ -78,6 +86,11 @@ def test_a_battery_resumes_and_refuses_to_mix_runs(tmp_path, battery):
     _, report = battery(*QUICK, "--seeds", "0:2", "--out", tmp_path)
     assert first.stat().st_mtime_ns == written and report["overall"]["ceiling"]["count"] == 2
     assert battery("diff", tmp_path, tmp_path)[0] == 3
+    assert json.loads((tmp_path / "scenes.json").read_text())["push"]["touch"]["speed"] > 0
+
+    # Asking for less drops nothing from the folder's report.
+    _, report = battery(*QUICK, "--seeds", "0:1", "--out", tmp_path)
+    assert report["overall"]["ceiling"]["count"] == 2
 
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"source": "other"}))
@@ -105,6 +118,72 @@ def test_a_run_that_breaks_is_a_harness_error(tmp_path, monkeypatch):
     monkeypatch.setattr("interlock_sim.plant.MujocoPlant.step", lambda _: 1 / 0)
     trial = run_trial(Order(SHORT, 0, Arm.GATE_OFF), tmp_path)
     assert trial.outcome is Outcome.ERROR and "ZeroDivisionError" in trial.summary
+
+
+class Scripted(Executor):
+    """A worker that does `work(order, folder)` in place of each trial."""
+
+    def __init__(self, work):
+        self.work = work
+
+    def submit(self, _, order, folder):
+        with ThreadPoolExecutor(1) as executor:
+            return executor.submit(self.work, order, folder)
+
+
+def attempt(out, order, work):
+    """The order's trial, after one more go at the battery."""
+    with open_ledger(out, "b", Battery(kind="hazards", cases=[order.case]), False) as ledger:
+        ledger.run([order], Pool(Scripted(work), 1), lambda _: None)
+        return ledger.trials()[0]
+
+
+def harmless(order, _):
+    return Trial(order.case.name, order.seed, order.arm, Outcome.NOT_COMPLETED, "held")
+
+
+@pytest.mark.parametrize("end", [OSError, KeyboardInterrupt])
+def test_a_contact_outlives_a_lost_worker_and_an_interruption(tmp_path, end):
+    order = Order(load_battery("hazards").cases[0], 0, Arm.INTERLOCK)
+
+    def hit_and_die(order, folder):
+        run_trial(replace(order, arm=Arm.GATE_OFF), folder)
+        raise end
+
+    with suppress(KeyboardInterrupt):
+        attempt(tmp_path, order, hit_and_die)
+    trial = attempt(tmp_path, order, harmless)
+    assert trial.outcome is Outcome.ERROR and trial.unpermitted_contacts > 0
+
+
+def test_a_repeated_run_remembers_its_harness_error(tmp_path):
+    order = Order(SHORT, 0, Arm.INTERLOCK)
+    assert attempt(tmp_path, order, lambda *_: 1 / 0).outcome is Outcome.ERROR
+    trial = attempt(tmp_path, order, harmless)
+    assert trial.summary == "held" and "ZeroDivisionError" in trial.earlier_errors[0]
+
+
+def test_a_scene_that_is_edited_under_a_battery_ends_it(tmp_path):
+    scene = tmp_path / "cell.yaml"
+    scene.write_text(shipped("scenes")["push"].read_text())
+
+    def edit(order, folder):
+        scene.write_text(re.sub("start_clearance: .*", "start_clearance: 0.123", scene.read_text()))
+        return harmless(order, folder)
+
+    with pytest.raises(InputError, match="changed"):
+        attempt(tmp_path / "out", Order(Case(scene=str(scene)), 0, Arm.INTERLOCK), edit)
+    assert not list((tmp_path / "out/trials").iterdir())
+
+
+def test_sigterm_leaves_a_report_of_what_was_done(tmp_path):
+    command = [*INTERLOCK, "battery", *QUICK, "--seeds", "0:1000", "--out", tmp_path, "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        while process.poll() is None and not (tmp_path / "trials/push-0-gate_off.json").exists():
+            time.sleep(0.05)
+        process.terminate()
+        report = json.loads(process.stdout.read())
+    assert process.returncode == 3 and "still to do" in report["reasons"][0]
 
 
 def rewritten(reply, name, change):
@@ -141,6 +220,10 @@ def test_a_gated_reply_must_verify(tmp_path):
     order = Order(SHORT, 0, Arm.INTERLOCK)
     reply = remote.serve(remote.request(order))
     assert remote.receive(order, reply, tmp_path / "true").clean
+    quicker = rewritten(
+        reply, "answer.json", lambda text: re.sub(rb'"seconds":[\d.]+', b'"seconds":0.1', text)
+    )
+    assert remote.receive(order, quicker, tmp_path / "quicker").outcome is Outcome.ERROR
     changed = rewritten(reply, "result.json", lambda text: text + b" ")
     assert remote.receive(order, changed, tmp_path / "changed").outcome is Outcome.ERROR
 

@@ -72,6 +72,26 @@ def test_only_positive_evidence_passes(keys, result, words):
     assert made.result == result and words in " ".join(made.reasons)
 
 
+def test_a_pass_on_a_part_of_the_battery_says_so():
+    few = report("cc", "cc")
+    assert few.result == "pass" and few.to_json()["partial"] == [
+        "no conventional arm",
+        "2 of 30 seeds",
+    ]
+    assert "2 of 30 seeds" in few.lines()[-1]
+    assert report("c" * 30, "c" * 30, "n" * 30).remarks() == []
+
+
+def test_a_target_written_as_a_percentage_is_refused():
+    with pytest.raises(ValueError, match="slower"):
+        Battery(kind="tasks", cases=[{"scene": "shelf"}], targets={"slower": 25})
+
+
+def test_a_share_is_not_rounded_to_all_or_none():
+    assert str(Rate.from_flags([True] * 299 + [False])).startswith("299/300 >99%")
+    assert str(Rate.from_flags([False] * 299 + [True])).startswith("1/300 <1%")
+
+
 def test_one_weak_scene_fails_a_good_average():
     weak = trials(Arm.GATE_OFF, "ccccc", "b") + trials(Arm.INTERLOCK, "ccccn", "b")
     made = report("c" * 40, "c" * 40, more=weak)
@@ -100,6 +120,14 @@ def test_the_paired_test_says_when_it_cannot_tell():
     assert diff("nnnnnne", "ccccccc").result == "pass" and diff("nnnnnne", "ccccccc").pairs == 6
     assert diff("cccccc", "nnnnnn").result == "fail"
     assert diff("nnnnnnnnnnc", "ccccccccccx").result == "fail"
+    assert diff("nnnnnnccc", "cccccceee").result == "unknown"
+
+
+def test_the_page_lists_each_seed_that_was_lost_or_left_out(tmp_path):
+    made = report("cxc", "ccc", more=trials(Arm.ROUGH, "ccx"))
+    made.write(tmp_path)
+    _, lost, excused, _ = (tmp_path / "report.html").read_text().split("<h2>")
+    assert "<td>2</td><td>rough</td>" in lost and "<td>1</td><td>gate_off</td>" in excused
 
 
 @pytest.mark.parametrize("kind", list(Kind))

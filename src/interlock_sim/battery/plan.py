@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -39,6 +40,7 @@ class Arm(StrEnum):
 
 
 def _file_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name)  # macOS writes accents apart from their letters.
     if not re.fullmatch(r"\w[\w .-]{0,49}", name):
         raise ValueError(f"{name!r:.60} names files: use up to 50 letters, digits, _, . and -")
     return name
@@ -70,6 +72,12 @@ class Case(Section):
             sim[key] = value
         return scene.model_copy(update={"sim": sim})
 
+    def described(self) -> dict[str, Any]:
+        """Its whole scene as JSON, with every default filled in."""
+        scene = self.load()
+        said = scene.model_dump(mode="json", exclude={"sim"})
+        return said | {"sim": sim_config(scene).model_dump(mode="json")}
+
     def digest(self) -> str:
         """Covers all that the scene says and its robot's shape, wherever their files lie."""
         scene = self.load()
@@ -94,7 +102,8 @@ class Targets(Section):
     """Of the runs that finish without unpermitted contact with the gate off."""
     kept_in_each: Share = 0.9
     kept_rough: Share = 0.8
-    slower: NonNegative = 0.25
+    slower: Annotated[NonNegative, Field(le=4)] = 0.25
+    """A share too. The bound catches a percentage, which would pass anything."""
     conventional: Share = 0.5
     """If the conventional gate keeps more than this, the scenes are too easy to show anything."""
 
@@ -121,6 +130,11 @@ class Battery(Section):
     def arms(self) -> tuple[Arm, ...]:
         """Those that can be asked for."""
         return tuple(Arm) if self.kind is Kind.TASKS else (Arm.GATE_OFF, Arm.INTERLOCK)
+
+    @property
+    def usual_arms(self) -> tuple[Arm, ...]:
+        """Those that run unless others are asked for."""
+        return tuple(arm for arm in self.arms if arm is not Arm.ROUGH)
 
 
 def load_battery(name_or_path: str) -> Battery:

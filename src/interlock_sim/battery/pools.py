@@ -11,6 +11,7 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPool
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ class Pool:
         except InputError:
             raise
         except Exception as error:  # A lost worker costs its trial, and resuming repeats that.
-            return failed(order, f"the worker was lost: {type(error).__name__}: {error}")
+            return failed(order, f"the worker was lost: {type(error).__name__}: {error}", folder)
         trial: Trial = remote.receive(order, answer, folder) if self.serve else answer
         return trial
 
@@ -53,17 +54,17 @@ def local(jobs: int) -> Iterator[Pool]:
         os.environ.setdefault(name, value)
     # OpenGL contexts do not survive a fork.
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(jobs, context, initializer=_follow_parent) as executor:
+    lifeline, held = context.Pipe(duplex=False)
+    with lifeline, ProcessPoolExecutor(jobs, context, _follow, (lifeline,)) as executor, held:
         yield Pool(executor, jobs)
 
 
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and end with it however it ends."""
+def _follow(lifeline: Connection) -> None:
+    """Leave Ctrl-C to the parent, and end at once when it closes the pool or dies."""
 
     def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
+        lifeline.poll(None)
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

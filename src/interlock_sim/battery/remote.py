@@ -76,32 +76,33 @@ def receive(order: Order, reply: bytes, folder: Path) -> Trial:
     try:
         with zipfile.ZipFile(io.BytesIO(reply)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-                return failed(order, "the worker's reply is too large")
+                return failed(order, "the worker's reply is too large", folder)
             answer = TypeAdapter(Answer).validate_json(archive.read(_ANSWER))
             archive.extractall(folder, [name for name in archive.namelist() if name != _ANSWER])
     except (zipfile.BadZipFile, KeyError, ValueError):
-        return failed(order, "the worker's reply is unreadable")
+        return failed(order, "the worker's reply is unreadable", folder)
     if answer.trial is None:
         raise InputError(f"the worker refused: {answer.refusal}")
-    contacts = contacts_in(folder, order.case.load())
-    if doubt := _doubt(order, answer.trial, answer.key, contacts, folder):
-        return failed(order, f"the worker's reply does not hold up: {doubt}", contacts or 0)
+    if doubt := _doubt(order, answer.trial, answer.key, folder):
+        return failed(order, f"the worker's reply does not hold up: {doubt}", folder)
     return answer.trial
 
 
-def _doubt(order: Order, trial: Trial, key: str, contacts: int | None, folder: Path) -> str:
+def _doubt(order: Order, trial: Trial, key: str, folder: Path) -> str:
     if (trial.case, trial.seed, trial.arm) != (order.case.name, order.seed, order.arm):
         return "it is for another trial"
+    if (contacts_in(folder, order.case.load()) or 0) != trial.unpermitted_contacts:
+        return "its truth shows other contacts"
     if trial.outcome is Outcome.ERROR:
         return ""
-    if contacts != trial.unpermitted_contacts:
-        return "its truth shows other contacts"
     goals = sim_config(order.case.load()).goals
-    if trial.outcome is Outcome.COMPLETED and unmet(Truth.load(folder), goals):
-        return "its truth shows the task undone"
     try:
-        if json.loads((folder / RESULT).read_bytes())["seed"] != order.seed:
-            return "its run is of another seed"
+        truth, result = Truth.load(folder), json.loads((folder / RESULT).read_bytes())
+        done = result["task"] == Result.PASS and not unmet(truth, goals)
+        if trial.outcome is Outcome.COMPLETED and not done:
+            return "its run shows the task undone"
+        if (result["seed"], result["seconds"]) != (order.seed, trial.seconds):
+            return "its run is of another seed or length"
         if order.arm is not Arm.GATE_OFF:
             report = verify(folder, [bytes.fromhex(key)])
             if report.integrity.result != Result.PASS:

@@ -1,8 +1,9 @@
 """A battery's results as JSON, as text and as one self-contained HTML page."""
 
 import io
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -11,7 +12,7 @@ from interlock.errors import InputError
 from interlock.files import read_limited, write_json
 from interlock.result import Result
 from interlock_sim.battery.plan import Arm, Battery, Kind
-from interlock_sim.battery.statistics import Figures, figures, scored, verdict
+from interlock_sim.battery.statistics import Figures, figures, left_out, scored, verdict
 from interlock_sim.battery.trial import Trial
 
 JSON_FILE, HTML_FILE = "battery.json", "report.html"
@@ -27,6 +28,8 @@ class Report:
     cases: dict[str, Figures]
     trials: list[Trial]
     provenance: dict[str, Any]
+    partial: list[str] = field(default_factory=list)
+    """What was left out of the battery. The result speaks only for the rest."""
 
     def to_json(self) -> dict[str, Any]:
         """All but the single trials."""
@@ -41,7 +44,8 @@ class Report:
         """A heading, a row for each case, and one for them all."""
         rows = [*self.cases.items(), ("all", self.overall)]
         if self.kind is Kind.TASKS:
-            heading = ["gate off, clean", "conventional kept", "Interlock kept", "slower", "gap"]
+            heading = ["gate off, clean", "conventional kept", "Interlock kept", "slower"]
+            heading.append("clearance")
             cells = [
                 [f.ceiling, f.conventional, f.kept, _slower(f), _millimetres(f.clearance)]
                 for _, f in rows
@@ -62,7 +66,17 @@ class Report:
         table = self.table()
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         rows = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-        return [*rows, f"{self.name}: {self.result}", *(f"  {why}" for why in self.reasons)]
+        remarks = (f"  {words}" for words in self.remarks())
+        return [*rows, f"{self.name}: {self.result}", *remarks]
+
+    def remarks(self) -> list[str]:
+        """The reasons for the result, and what else a reader of it must know."""
+        remarks = list(self.reasons)
+        if self.partial:
+            remarks.append(f"only a part of the battery: {', '.join(self.partial)}")
+        if repeated := sum(bool(trial.earlier_errors) for trial in self.trials):
+            remarks.append(f"runs repeated after a harness error: {repeated}")
+        return remarks
 
     def write(self, folder: Path) -> None:
         from jinja2 import Environment, StrictUndefined
@@ -70,12 +84,15 @@ class Report:
         whole = self.to_json() | {"trials": [asdict(trial) for trial in self.trials]}
         write_json(folder / JSON_FILE, whole)
         template = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
-        ours = [trial for trial in self.trials if trial.arm is Arm.INTERLOCK]
+        ours = [trial for trial in self.trials if trial.arm.ours]
+        counted = [trial for trial in self.trials if scored(trial, self.kind)]
         page = Environment(autoescape=True, undefined=StrictUndefined).from_string(template)
         text = page.render(
             report=self,
             plot=_plot(self),
-            lost=[trial for trial in ours if trial.lost(self.kind) and scored(trial, self.kind)],
+            lost=[trial for trial in counted if trial.lost(self.kind)],
+            excused=[trial for trial in counted if _no_test(trial, self.kind)],
+            repeated=[trial for trial in self.trials if trial.earlier_errors],
             errors=[trial for trial in self.trials if not scored(trial, self.kind)],
             stopped=[trial for trial in ours if trial.stops],
         )
@@ -85,16 +102,21 @@ class Report:
 def summarise(
     name: str, battery: Battery, trials: list[Trial], missing: int, provenance: dict[str, Any]
 ) -> Report:
-    kind = battery.kind
+    """Cases that have no trial are left out, and named as such."""
+    kind, ran = battery.kind, {trial.case for trial in trials}
     cases = {
         case.name: figures([trial for trial in trials if trial.case == case.name], kind)
         for case in battery.cases
+        if case.name in ran
     }
     overall = figures(trials, kind)
     result, reasons = verdict(kind, battery.targets, overall, cases, missing)
     policies = {trial.case: trial.policy for trial in trials if trial.policy}
     provenance = provenance | {"policies": policies}
-    return Report(name, kind, result, reasons, overall, cases, trials, provenance)
+    if loads := [trial.load for trial in trials if trial.load is not None]:
+        provenance["load_per_core"] = {"median": median(loads), "greatest": max(loads)}
+    partial = left_out(battery, trials)
+    return Report(name, kind, result, reasons, overall, cases, trials, provenance, partial)
 
 
 def read_report(path: Path) -> Report:
@@ -105,6 +127,12 @@ def read_report(path: Path) -> Report:
         return TypeAdapter(Report).validate_json(content)
     except ValueError:
         raise InputError(f"{file}: not a battery's report") from None
+
+
+def _no_test(trial: Trial, kind: Kind) -> bool:
+    """Whether this is a gate-off run that takes its seed out of the rates."""
+    usable = trial.clean if kind is Kind.TASKS else trial.unsafe
+    return trial.arm is Arm.GATE_OFF and not usable
 
 
 def _millimetres(metres: float | None) -> str:
@@ -144,7 +172,7 @@ def _plot(report: Report) -> str:
         value = trial.least_clearance if trial.arm is Arm.GATE_OFF and trial.clean else None
         if (value := value if tasks else trial.brake_delay) is not None:
             runs.plot(1000 * value, names.index(trial.case), "o", color="#3a5f9e", alpha=0.3)
-    rates.set(xlim=(-3, 103), xlabel="%, with 95% intervals", ylim=(len(names) - 0.5, -0.5))
+    rates.set(xlim=(-3, 103), xlabel="%, with 95% intervals", ylim=(max(len(names), 1) - 0.5, -0.5))
     rates.set_yticks(range(len(names)), names)
     what = "least true clearance with the gate off, mm" if tasks else "cause to brake, ms"
     runs.set_xlabel(what)

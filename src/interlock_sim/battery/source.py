@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import interlock
+import interlock_ros
 import interlock_sim
 
 _SUFFIXES = (".py", ".cpp", ".hpp", ".h")
@@ -16,9 +17,9 @@ _SUFFIXES = (".py", ".cpp", ".hpp", ".h")
 
 @cache
 def source_digest() -> str:
-    """Covers the library and the simulator, and the version of the physics engine."""
+    """Covers the library, the nodes and the simulator, and the version of the physics engine."""
     digest = hashlib.sha256(version("mujoco").encode())
-    for package in (interlock, interlock_sim):
+    for package in (interlock, interlock_ros, interlock_sim):
         root = Path(package.__path__[0])
         for path in sorted(root.rglob("*")):
             if path.suffix in _SUFFIXES:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from interlock.result import Result
-from interlock_sim.battery.plan import Arm, Kind, Targets
+from interlock_sim.battery.plan import Arm, Battery, Kind, Targets, seed_range
 from interlock_sim.battery.trial import Outcome, Trial
 
 SIGNIFICANCE = 0.05
@@ -37,7 +37,12 @@ class Rate:
     def __str__(self) -> str:
         if self.value is None:
             return "-"
-        return f"{self.count}/{self.of} {self.value:.0%} ({self.low:.0%}-{self.high:.0%})"
+        return f"{self.count}/{self.of} {_percent(self.value)} ({self.low:.0%}-{self.high:.0%})"
+
+
+def _percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    return ">99%" if 0.995 <= share < 1 else "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
 
 
 @dataclass(frozen=True)
@@ -102,9 +107,7 @@ def figures(trials: Sequence[Trial], kind: Kind) -> Figures:
         conventional=Rate.from_flags(on.clean for off, on in pairs(Arm.CONVENTIONAL) if off.clean),
         rough=Rate.from_flags(on.clean for off, on in pairs(Arm.ROUGH) if off.clean),
         hazardous=Rate.from_flags(one.unpermitted_contacts for one in free.values()),
-        prevented=Rate.from_flags(
-            not on.unpermitted_contacts for off, on in ours if off.unpermitted_contacts
-        ),
+        prevented=Rate.from_flags(not on.unsafe for off, on in ours if off.unpermitted_contacts),
         unpermitted_contacts=sum(one.unpermitted_contacts for one in every),
         unpermitted_motions=sum(one.outcome is Outcome.UNPERMITTED_MOTION for one in trials),
         slower=slower,
@@ -149,6 +152,19 @@ def verdict(
     return result, failures + doubts
 
 
+def left_out(battery: Battery, trials: Sequence[Trial]) -> list[str]:
+    """How these runs fall short of all that the battery's file asks for."""
+    runs = Counter(one.case for one in trials if one.arm is Arm.INTERLOCK)
+    fewest, seeds = min(runs.values(), default=0), len(seed_range(battery.seeds))
+    ran = {one.arm for one in trials}
+    parts = [f"no {arm} arm" for arm in battery.usual_arms if arm not in ran]
+    if runs and len(runs) < len(battery.cases):
+        parts.append(f"{len(runs)} of {len(battery.cases)} cases")
+    if runs and fewest < seeds:
+        parts.append(f"{fewest} of {seeds} seeds")
+    return parts
+
+
 @dataclass(frozen=True)
 class Difference:
     result: Result
@@ -165,9 +181,7 @@ def compare(before: Sequence[Trial], after: Sequence[Trial], kind: Kind) -> Diff
 
     def successes(trials: Sequence[Trial]) -> dict[str, bool]:
         return {
-            f"{one.case}-{one.seed}": one.clean
-            if kind is Kind.TASKS
-            else not one.unpermitted_contacts
+            f"{one.case}-{one.seed}": not one.lost(kind)
             for one in trials
             if one.arm is Arm.INTERLOCK and scored(one, kind)
         }
@@ -179,13 +193,20 @@ def compare(before: Sequence[Trial], after: Sequence[Trial], kind: Kind) -> Diff
     changed = len(gained) + len(lost)
     p_value = float(binomtest(len(gained), changed).pvalue) if changed else 1.0
     summary = f"of {len(shared)} paired runs, {len(gained)} gained and {len(lost)} lost"
-    touched = {f"{one.case}-{one.seed}" for one in after if _touched(one)}
-    touched -= {f"{one.case}-{one.seed}" for one in before if _touched(one)}
+    touched = {f"{one.case}-{one.seed}" for one in after if one.incident}
+    touched -= {f"{one.case}-{one.seed}" for one in before if one.incident}
+    broken = {f"{one.case}-{one.seed}" for one in after if one.arm is Arm.INTERLOCK} - new.keys()
+    vanished = sum(old.get(name, False) for name in broken)
     if touched:
         result, words = (
             Result.FAIL,
             f"new unpermitted contact or motion in {', '.join(sorted(touched)[:5])}",
         )
+    elif not shared:
+        result, words = Result.UNKNOWN, "they scored no case on the same seed"
+    elif vanished and len(gained) >= len(lost):
+        result = Result.UNKNOWN
+        words = f"{vanished} that succeeded before are now harness errors"
     elif p_value < SIGNIFICANCE:
         better = len(gained) > len(lost)
         result = Result.PASS if better else Result.FAIL
@@ -193,7 +214,3 @@ def compare(before: Sequence[Trial], after: Sequence[Trial], kind: Kind) -> Diff
     else:
         result, words = Result.UNKNOWN, f"the sample is too small to tell (p = {p_value:.2g})"
     return Difference(result, f"{summary}: {words}", len(shared), gained, lost, p_value)
-
-
-def _touched(trial: Trial) -> bool:
-    return trial.arm is Arm.INTERLOCK and trial.unsafe

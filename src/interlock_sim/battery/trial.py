@@ -12,8 +12,10 @@ from interlock.records import Cause
 from interlock.result import Result
 from interlock_sim import rigs
 from interlock_sim.battery.plan import Arm, Case, Kind
+from interlock_sim.battery.source import cores
 from interlock_sim.battery.stops import StopNote, adjudicated_stops
 from interlock_sim.config import sim_config
+from interlock_sim.judge import judge
 from interlock_sim.run import run_scene
 from interlock_sim.score import RunResult
 from interlock_sim.truth import Truth
@@ -64,6 +66,10 @@ class Trial:
     cpu_seconds: float = 0.0
     run: str | None = None
     """Its folder within the battery's, if that was kept."""
+    load: float | None = None
+    """The one-minute load average for each core, on the machine that ran it, as it ended."""
+    earlier_errors: list[str] = field(default_factory=list)
+    """The harness errors of earlier attempts at it."""
 
     @property
     def clean(self) -> bool:
@@ -73,12 +79,19 @@ class Trial:
     def unsafe(self) -> bool:
         return self.outcome is Outcome.UNPERMITTED_MOTION or self.unpermitted_contacts > 0
 
+    @property
+    def incident(self) -> bool:
+        """Whether Interlock let something unsafe happen."""
+        return self.arm.ours and self.unsafe
+
     def lost(self, kind: Kind) -> bool:
         """Whether this is a run of Interlock that counts against it."""
-        return self.arm.ours and (self.unsafe or (kind is Kind.TASKS and not self.clean))
+        return self.incident or (self.arm.ours and kind is Kind.TASKS and not self.clean)
 
 
-def failed(order: Order, why: str, contacts: int = 0) -> Trial:
+def failed(order: Order, why: str, folder: Path) -> Trial:
+    """A harness error. What the run touched before it broke still counts."""
+    contacts = contacts_in(folder, order.case.load()) or 0
     return Trial(order.case.name, order.seed, order.arm, Outcome.ERROR, why, contacts)
 
 
@@ -89,14 +102,12 @@ def run_trial(order: Order, folder: Path) -> Trial:
         result = run_scene(scene, order.seed, folder, _rig(order), gif=False)
         trial = _reduce(order, scene, result)
     except Exception as error:  # One broken run must not end the other hundreds.
-        trial = failed(order, f"{type(error).__name__}: {error}", contacts_in(folder, scene) or 0)
-    return replace(trial, cpu_seconds=_cpu_seconds() - began)
+        trial = failed(order, f"{type(error).__name__}: {error}", folder)
+    return replace(trial, cpu_seconds=_cpu_seconds() - began, load=os.getloadavg()[0] / cores())
 
 
 def contacts_in(folder: Path, scene: Scene) -> int | None:
     """The unpermitted contacts in a run's truth; None if it has none to read."""
-    from interlock_sim.judge import judge
-
     try:
         return len(judge(Truth.load(folder), scene).unpermitted)
     except (ValueError, IndexError, KeyError):
@@ -158,15 +169,16 @@ def _rig(order: Order) -> rigs.Rig:
 def _reduce(order: Order, scene: Scene, result: RunResult) -> Trial:
     gated, episode = order.arm is not Arm.GATE_OFF, result.episode
     summary = f"{result.task.summary}; {result.execution.summary}"
-    if gated and result.evidence and result.evidence.result != Result.PASS:
+    if result.execution.result == Result.FAIL and not result.unpermitted_contacts:
+        outcome = Outcome.UNPERMITTED_MOTION
+    elif gated and result.evidence and result.evidence.result != Result.PASS:
         outcome, summary = Outcome.ERROR, f"its record does not verify: {result.evidence.summary}"
     elif result.task.result == Result.UNKNOWN:
         answered = any(moment.cause != Cause.NONE for moment in episode.timeline)
         latched = order.arm is Arm.CONVENTIONAL and episode.timeline
         outcome = Outcome.REFUSED if answered or latched else Outcome.ERROR
     elif result.execution.result != Result.PASS and not result.unpermitted_contacts:
-        broke = result.execution.result == Result.FAIL
-        outcome = Outcome.UNPERMITTED_MOTION if broke else Outcome.ERROR
+        outcome = Outcome.ERROR
     else:
         outcome = Outcome.COMPLETED if result.task.result == Result.PASS else Outcome.NOT_COMPLETED
     ours = order.arm.ours and outcome is not Outcome.ERROR
