@@ -7,6 +7,7 @@ import numpy as np
 
 from interlock.arrays import Array
 from interlock.clock import is_fresh
+from interlock.motion.limits import gripper_joints
 from interlock.records import JointState
 from interlock.robot.model import Robot
 
@@ -16,6 +17,8 @@ OVERTRAVEL = 0.2
 """Radians or metres past a joint's limit at which a reading is taken to be wrong."""
 LEAP = 5.0
 """A reading that needs this many times a joint's top speed counts only if the next bears it out."""
+_ROUNDED = 0.01
+"""Radians or metres by which a limit may stand inside a stop that is really at zero."""
 
 
 class JointHistory:
@@ -27,6 +30,8 @@ class JointHistory:
         self._index = {name: index for index, name in enumerate(self._names)}
         self._lower = (robot.lower - OVERTRAVEL).tolist()
         self._upper = (robot.upper + OVERTRAVEL).tolist()
+        self._grippers = set(gripper_joints(robot))
+        self._never_zero = ((robot.lower > _ROUNDED) | (robot.upper < -_ROUNDED)).tolist()
         self._fastest, self._leaps = (LEAP * robot.max_velocity).tolist(), leaps
         self._topic = topic
         self._span = span
@@ -52,8 +57,11 @@ class JointHistory:
         elif not is_fresh(state.stamp, now, self._span):
             problem = f"it is stamped {state.stamp:.2f} s at {now:.2f} s"
         else:
-            problem = self._implausible(known, positions)
-            problem = problem or self._leap(known, positions, state.stamp)
+            # A driver that has yet to read its encoders, or misses a read, may send zeros.
+            arm = [positions[at] for joint, at in known if joint not in self._grippers]
+            zeros = bool(arm) and len(known) > 1 and not any(arm)
+            problem = self._implausible(known, positions, zeros)
+            problem = problem or self._leap(known, positions, state.stamp, zeros)
         if len(speeds) != len(positions):
             speeds = [math.nan] * len(positions)
         for joint, at in known:
@@ -108,28 +116,33 @@ class JointHistory:
             ranges.append(max(values[first:]) - min(values[first:]))
         return np.array(ranges)
 
-    def _implausible(self, known: list[tuple[int, int]], positions: list[float]) -> str:
+    def _implausible(
+        self, known: list[tuple[int, int]], positions: list[float], zeros: bool
+    ) -> str:
         """One such value spoils its whole message: in degrees, the small ones would pass."""
         for joint, at in known:
             value = positions[at]
             if not (math.isfinite(value) and self._lower[joint] <= value <= self._upper[joint]):
                 return f"{self._names[joint]} cannot be at {value:g}; use radians and metres"
+            if zeros and not value and self._never_zero[joint]:
+                return f"the joints all read zero, where {self._names[joint]} cannot be"
         return ""
 
-    def _leap(self, known: list[tuple[int, int]], positions: list[float], stamp: float) -> str:
-        """A driver that misses a read, or starts again, may send zeros until it has one."""
-        problem, zeros = "", len(known) > 1 and not any(positions[at] for _, at in known)
+    def _leap(
+        self, known: list[tuple[int, int]], positions: list[float], stamp: float, zeros: bool
+    ) -> str:
+        problem = ""
         for joint, at in known:
             if stamps := self._stamps[joint]:
                 change = positions[at] - self._values[joint][-1]
                 if self._lower[joint] == -math.inf:
                     change = math.remainder(change, math.tau)
-                seconds = abs(stamp - stamps[-1])
-                if zeros and (seconds > MAX_GAP or joint in self._leapt):
+                seconds, zero = abs(stamp - stamps[-1]), zeros and not positions[at]
+                if zero and (seconds > MAX_GAP or joint in self._leapt):
                     seconds = 0.0  # No wait makes them true.
                 if abs(change) <= OVERTRAVEL + self._fastest[joint] * seconds:
                     continue
-                if zeros or not (self._leaps or joint in self._leapt):
+                if zero or not (self._leaps or joint in self._leapt):
                     self._leapt.add(joint)
                     problem = f"{self._names[joint]} leapt to {positions[at]:g}"
         return problem

@@ -43,10 +43,10 @@ ROOM = {
 class Watched(Cell):
     """A simulated cell whose sensor records pass through `tamper`."""
 
-    def __init__(self, camera=FRONT, objects=(), lens=None, **sim):
+    def __init__(self, camera=FRONT, objects=(), lens=None, robot="panda", **sim):
         lens = {"width": 160, "height": 120} | (lens or {})
         sim |= {"cameras": {camera["name"]: lens}, "objects": [ROOM, TABLE, *objects]}
-        super().__init__(cell(sim=sim, cameras=[camera], clear=EVERYWHERE))
+        super().__init__(cell(robot, sim, cameras=[camera], clear=EVERYWHERE))
         self.plant = MujocoPlant(self.scene)
         self.tamper, step = lambda record: [record], self.plant.step
         self.plant.step = lambda: [each for record in step() for each in self.tamper(record)]
@@ -95,17 +95,25 @@ def test_a_failing_camera_holds_the_arm_within_the_age_limit_and_is_named(kind, 
         assert arm.wait().progress is Progress.DONE
 
 
-@pytest.mark.parametrize(("surface", "held"), [(False, True), (True, False)])
-def test_the_only_camera_may_be_blank_on_the_arm_only_up_close(surface, held):
-    rig = Cell(open_scene(cameras=[WRIST]))
-    blank = np.zeros((30, 40), np.uint16)
-    rig.plant.sense = lambda q: [q, DepthFrame("wrist", q.stamp - 0.02, blank, 40, 40, 20, 15)]
-    rig.run(0.05)
-    if surface:
-        rig.nodes[Role.BRIDGE].world.set_boxes([[0.35, 0, 0.4]], 0.02, Space.OCCUPIED)
-    rig.run(0.2)
-    doubt = rig.nodes[Role.KERNEL].checker.replica.doubt(rig.now())
-    assert ("no readings" in doubt[1]) if held else doubt is None
+@pytest.mark.parametrize("really", [False, True])
+def test_zeros_hold_the_arm_if_a_camera_sees_through_it_there(really):
+    camera = {"name": "front", "pose": {"position": [0.2, -0.7, 0.4], "look_at": [0.2, 0, 0.2]}}
+    rig = Watched(camera, robot="so101", start={} if really else {"shoulder_pan": 1.5})
+    zeros, lying = np.eye(6)[5] * rig.q[5], True
+    rig.tamper = lambda one: [
+        replace(one, positions=zeros) if isinstance(one, JointState) and lying else one
+    ]
+    with rig, Arm(rig, rig.scene) as arm:
+        began = rig.q
+        arm.sleep(0.3)
+        lying = not really
+        arm.send([[0.1]], 0.3, ["shoulder_pan"], mode="joint_delta")
+        arm.sleep(0.7)
+        if really:
+            assert arm.receipt.progress is Progress.DONE
+        else:
+            assert rig.q == pytest.approx(began, abs=0.01)
+            assert "all read zero" in arm.receipt.message
 
 
 def test_a_noiseless_camera_may_repeat_itself_while_nothing_moves_in_its_view():

@@ -28,22 +28,74 @@ def hand(rig, q):
 
 
 def zeros(reading):
-    return [replace(reading, positions=np.zeros(8))]
+    return [replace(reading, positions=np.zeros(len(reading.names)))]
+
+
+def ur5(**plant):
+    """Unlike a Panda, it can stand at zeros."""
+    return Cell(open_scene(robot="ur5", clear=[], start_clearance=0.1, hold_limit=0.2), **plant)
+
+
+def wrist(rig, q):
+    return rig.robot.pose(q, "wrist_3_link")[:3, 3]
 
 
 @pytest.mark.parametrize("silence", [0.0, 1.0])
-def test_a_driver_that_starts_with_zeros_clears_only_the_real_start(silence):
-    rig = bare()
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_driver_that_starts_with_zeros_clears_only_the_real_start(silence, restart, tmp_path):
+    rig = ur5()
     rig.plant.sense = zeros
-    rig.run(0.3)
+    for _ in range(1 + restart):
+        rig.nodes[Role.BRIDGE] = build(Role.BRIDGE, rig.scene, rig.key, tmp_path)
+        rig.run(0.7)
     rig.plant.sense = lambda reading: []
     rig.run(silence)
     rig.plant.sense = lambda reading: [reading]
     rig.run(0.3)
-    assert state(rig, hand(rig, np.zeros(8))) == Space.UNSEEN
+    assert state(rig, wrist(rig, np.zeros(6))) == Space.UNSEEN
     with Arm(rig, rig.scene) as arm:
-        arm.send(rig.sweep(0.1, 0.3), DT)
+        arm.send(rig.sweep(0.05, 0.3), DT)
         assert arm.wait().progress is Progress.DONE
+
+
+def test_zeros_are_corrected_by_a_step_that_no_arm_could_take_from_rest():
+    rig = ur5(q=[0.5, 0, 0, 0, 0, 0])
+    for sense in (zeros, lambda reading: [reading]):
+        rig.plant.sense = lambda one, sense=sense: [] if round(one.stamp * 100) % 10 else sense(one)
+        rig.run(0.4)
+    assert state(rig, wrist(rig, np.zeros(6))) == Space.UNSEEN
+    assert state(rig, wrist(rig, rig.q)) == Space.CLEAR
+
+
+def test_zeros_that_are_the_first_readings_of_a_later_bridge_leave_nothing_clear(tmp_path):
+    rig = ur5()
+    rig.nodes[Role.BRIDGE] = build(Role.BRIDGE, rig.scene, rig.key, tmp_path)
+    with Arm(rig, rig.scene) as arm:
+        arm.send(rig.sweep(0.05, 0.3), DT)
+        arm.wait()
+    for role in (Role.KERNEL, Role.BRIDGE):
+        rig.nodes[role] = build(role, rig.scene, rig.key, tmp_path)
+    for rig.plant.sense in (zeros, lambda reading: [reading]):
+        rig.run(0.3)
+    assert state(rig, wrist(rig, np.zeros(6))) == Space.UNSEEN
+
+
+def test_an_arm_that_really_starts_at_zeros_leaves_them_and_keeps_its_start():
+    rig = ur5(q=np.zeros(6))
+    rig.plant.sense = lambda reading: [] if round(reading.stamp * 100) % 5 else [reading]
+    with Arm(rig, rig.scene) as arm:
+        arm.send(rig.sweep(1.0, 0.1), DT)
+        assert arm.wait().cause is Cause.UNSEEN
+    assert 0.05 < rig.q[0] < 0.15
+
+
+def test_zeros_outside_a_joints_limits_are_never_a_pose():
+    rig = bare()
+    rig.plant.sense = zeros
+    rig.run(1.0)
+    hal = rig.last(HalStatus)
+    assert "panda_joint4 cannot be" in hal.message and not hal.at_rest
+    assert not rig.nodes[Role.BRIDGE].number
 
 
 def test_a_leap_after_the_arm_has_left_earns_no_new_clearance():
@@ -57,17 +109,18 @@ def test_a_leap_after_the_arm_has_left_earns_no_new_clearance():
 
 
 @pytest.mark.parametrize("silence", [0.0, 1.0])
-def test_zeros_from_a_driver_that_restarts_are_never_taken_for_the_arm(silence):
-    rig = bare()
+@pytest.mark.parametrize("gripper", [0.0, 0.5])
+def test_zeros_from_a_driver_that_restarts_are_never_taken_for_the_arm(silence, gripper):
+    rig = Cell(open_scene(robot="so101", clear=[]), q=[1.5, 0, 0, 0, 0, 0.5])
     rig.run(0.3)
     rig.plant.sense = lambda reading: []
     rig.run(silence)
-    rig.plant.sense = zeros
+    rig.plant.sense = lambda reading: [replace(reading, positions=np.eye(6)[5] * gripper)]
     rig.run(1.5)
     hal = rig.last(HalStatus)
     assert "leapt to 0" in hal.message and not hal.at_rest
-    assert hal.commanded == pytest.approx(rig.robot.home)
-    assert state(rig, hand(rig, np.zeros(8))) == Space.UNSEEN
+    assert hal.commanded == pytest.approx(rig.q)
+    assert state(rig, rig.robot.pose(np.zeros(6), "gripper_link")[:3, 3]) == Space.UNSEEN
     rig.plant.sense = lambda reading: [reading]
     rig.run(0.5)
     assert rig.last(HalStatus).at_rest

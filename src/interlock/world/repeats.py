@@ -79,18 +79,18 @@ def _in_image(frame: DepthFrame, centres: Array) -> bool:
     column, row = np.rint(frame.fx * x / z + frame.cx), np.rint(frame.fy * y / z + frame.cy)
     height, width = frame.depth.shape
     inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
-    readings = _metres(frame.depth[row[inside].astype(int), column[inside].astype(int)])
+    readings = metres(frame.depth[row[inside].astype(int), column[inside].astype(int)])
     return bool((readings > z[inside] - _HIDDEN).any())
 
 
 def _in_cloud(cloud: Cloud, centres: Array) -> bool:
-    points = _metres(cloud.points.reshape(-1, 3))
+    points = metres(cloud.points.reshape(-1, 3))
     ranges, distances = np.linalg.norm(points, axis=1)[:, None], np.linalg.norm(centres, axis=1)
     towards = points @ centres.T > _CONE * ranges * distances
     return bool((towards & (ranges > distances - _HIDDEN)).any())
 
 
-def _metres(values: NDArray[Any]) -> Array:
+def metres(values: NDArray[Any]) -> Array:
     """With NaN where there is no reading."""
     scaled = values * depth_unit(values)
     return np.where(np.isfinite(scaled) & (scaled != 0), scaled, np.nan)
@@ -104,6 +104,6 @@ def _same(one: NDArray[Any], other: NDArray[Any]) -> bool:
 def _flickers(one: NDArray[Any], other: NDArray[Any]) -> bool:
     if one.shape != other.shape:
         return False
-    change = _metres(other.reshape(-1)[::61]) - _metres(one.reshape(-1)[::61])
+    change = metres(other.reshape(-1)[::61]) - metres(one.reshape(-1)[::61])
     both_ways = min((change > _FLICKER).sum(), (change < -_FLICKER).sum())
     return bool(both_ways > _FLICKERING * np.isfinite(change).sum())

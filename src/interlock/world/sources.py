@@ -15,12 +15,16 @@ from interlock.config.sensors import OctomapSource, SceneCamera
 from interlock.encoding import decode, encode
 from interlock.errors import InputError
 from interlock.feedback import JointHistory
+from interlock.motion.limits import gripper_joints
 from interlock.records import Cloud, DepthFrame, SensorAge, Tree
 from interlock.robot.outline import Outline
+from interlock.robot.transforms import apply
+from interlock.world.blanks import Blanks
 from interlock.world.camera import Camera
 from interlock.world.cloud import integrate_points
 from interlock.world.repeats import Repeats
-from interlock.world.world import SIZES, Space, World
+from interlock.world.start import sees_through
+from interlock.world.world import World
 
 Reading = DepthFrame | Cloud | Tree
 
@@ -28,8 +32,6 @@ OCTOMAP = "octomap"
 """The sensor name of the scene's OctoMap topic."""
 _WAITING = 4
 """How many frames may wait for the joint states of their capture time."""
-_CLOSE = 0.3
-"""Metres within which a surface may be too near for a depth camera to read."""
 
 
 class Source(ABC):
@@ -101,7 +103,7 @@ class MountedSource(Source):
         self._camera, self._world, self._joints = camera, world, joints
         self._robot = scene.load_robot()
         self._outline = Outline(self._robot)
-        self._watched = any(not other.link for other in scene.cameras)
+        self._blanks = Blanks() if camera.link else None
         self._base, self._mount = scene.base.matrix, camera.pose.matrix
         self._repeats = Repeats(self._outline, self._base, camera.link)
 
@@ -148,20 +150,13 @@ class MountedSource(Source):
         return self._base @ self._robot.pose(q, link) @ self._mount if link else self._mount
 
     def _require_live(self, frame: DepthFrame | Cloud, seeing: bool, q: Array, pose: Array) -> None:
-        if not (seeing or self._may_be_blank(pose[:3, 3])):
-            raise InputError("its frames hold no readings; is it covered?")
-        if seeing and self._repeats.frozen(frame, q, pose):
+        if not seeing:
+            if not (self._blanks and self._blanks.are_explained(self._world, pose, q)):
+                raise InputError("its frames hold no readings; is it covered?")
+        elif self._repeats.frozen(frame, q, pose):
             raise InputError("it repeats one frame under new stamps")
-
-    def _may_be_blank(self, eye: Array) -> bool:
-        """A camera on the arm is rightly blank when all is nearer than its least range."""
-        world = self._world
-        if not self._camera.link:
-            return False
-        if self._watched or world.payloads:
-            return True
-        # With no fixed camera the robot would be blind, so there must be a reason.
-        return bool(len(world.boxes(eye - _CLOSE, eye + _CLOSE, SIZES[3], Space.OCCUPIED)))
+        elif self._blanks:
+            self._blanks.saw(frame)
 
 
 class DepthSource(MountedSource):
@@ -176,6 +171,10 @@ class DepthSource(MountedSource):
         camera = Camera(reading.fx, reading.fy, reading.cx, reading.cy, **errors)
         seeing = any(((part > 0) & (part < math.inf)).any() for part in (depth[::8, ::8], depth))
         self._require_live(reading, seeing, q, pose)
+        if not np.delete(q, gripper_joints(self._robot)).any():
+            view, corners = np.linalg.inv(pose) @ self._base, self._outline.corners(q)
+            if sees_through(reading, apply(view, corners.reshape(-1, 3)).reshape(corners.shape)):
+                raise InputError("the joints all read zero, but it sees that the arm is not there")
         self._world.integrate(depth, camera, pose, q, stamp=reading.stamp, blur=blur)
         lens = camera.fx, camera.fy, camera.cx, camera.cy, *depth.shape[::-1]
         self.age = replace(self.age, lens=np.array(lens, float))
