@@ -2,18 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from interlock.arrays import Array
 from interlock.config.declared import declared_world
+from interlock.config.scene import Scene
 from interlock.convex import CUBE
 from interlock.evidence.recording import Recording
 from interlock.evidence.sight import margin_at
 from interlock.kernel.kernel import Kernel
 from interlock.kernel.verdict import Verdict
-from interlock.records import Cause, HalStatus, KernelInput, Payload, Piece, Stop, WorldUpdate
+from interlock.records import (
+    Cause,
+    HalStatus,
+    KernelInput,
+    Payload,
+    Piece,
+    SensorAge,
+    Stop,
+    WorldUpdate,
+)
 from interlock.robot.transforms import apply
 from interlock.world.replica import Replica
 from interlock.world.world import CELL, Space, World
@@ -38,6 +49,22 @@ class Moment:
     """The cameras' margin at the stop's place, in metres, if that is known."""
     shadowed: bool = False
     """The stop's unseen place was clear, or declared so, until something came to hide it."""
+
+    @classmethod
+    def of_stop(
+        cls,
+        stop: Stop,
+        world: World,
+        exact: bool,
+        scene: Scene,
+        sensors: tuple[SensorAge, ...],
+        shadows: "Shadows",
+    ) -> Self:
+        """`world` has been brought up to the stop, and is now given its payload."""
+        carry(world, stop.payload)
+        placed = stop.place.size and stop.q_now.size
+        sensing = margin_at(stop.place, stop.q_now, world, scene, sensors) if placed else None
+        return cls(world, stop.q_now, stop, exact, sensing, shadows.cover(stop))
 
     def recheck(self) -> Verdict | None:
         """Ask the kernel the stop's question again, if it was one of geometry."""
@@ -72,7 +99,7 @@ class Moment:
         return [(part.name, apply(poses[part.link], part.vertices)) for part in parts]
 
 
-class _Shadows:
+class Shadows:
     """Follows the places of stops for unseen space, from the world as the scene declares it."""
 
     def __init__(self, declared: World, wanted: Sequence[Stop | float]) -> None:
@@ -104,7 +131,7 @@ def moments(recording: Recording, wanted: Sequence[Stop | float]) -> Iterator[tu
     waiting = sorted(range(len(wanted)), key=times.__getitem__, reverse=True)
     scene = recording.scene
     replica = Replica(declared_world(scene, scene.load_robot()))
-    shadows = _Shadows(replica.world, wanted)
+    shadows = Shadows(replica.world, wanted)
     status: KernelInput | None = None
     payloads: list[Payload] = []
 
@@ -121,12 +148,9 @@ def moments(recording: Recording, wanted: Sequence[Stop | float]) -> Iterator[tu
     def take() -> tuple[int, Moment]:
         one, time = wanted[waiting[-1]], times[waiting[-1]]
         if isinstance(one, Stop):
-            carry(replica.world, one.payload)
             exact = replica.whole and replica.number == one.world
-            world, q, sensing = replica.world, one.q_now, None
-            if one.place.size and q.size:
-                sensing = margin_at(one.place, q, world, scene, replica.sensors)
-            return waiting.pop(), Moment(world, q, one, exact, sensing, shadows.cover(one))
+            moment = Moment.of_stop(one, replica.world, exact, scene, replica.sensors, shadows)
+            return waiting.pop(), moment
         held = [payload.pieces for payload in payloads if payload.stamp <= time]
         carry(replica.world, held[-1] if held else ())
         last = recording.consumed(status) if status else None
