@@ -1,5 +1,6 @@
 """Everything in a record that held the robot back, with repeats put together."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -65,6 +66,9 @@ def _same_pair(first: Incident, second: Incident) -> bool:
 
 def _events(recording: Recording) -> Iterator[Incident]:
     hold: Incident | None = None
+    holds: list[tuple[Incident, int]] = []
+    generation: int | None = None
+    over: dict[int | None, list[float]] = defaultdict(list)
     told: set[tuple[str, int]] = set()
     heard: dict[r.Role, float] = {}
     end = 0.0
@@ -83,11 +87,15 @@ def _events(recording: Recording) -> Iterator[Incident]:
                 held = receipt.progress is Progress.HELD
                 one = Incident(receipt.stamp, receipt.cause, receipt.message, blocked=not held)
                 hold = one if held else None
+                holds += [(one, receipt.generation)] if held else []
                 yield one
         for refusal in recording.read(batch, r.Refusal):
             if refusal.cause not in _ORDINARY:
                 yield Incident(refusal.stamp, refusal.cause, refusal.message, refused=1)
         for gate in recording.read(batch, r.GateStatus):
+            if gate.generation != generation:
+                over[generation].append(gate.stamp)
+                generation = gate.generation
             ended = gate.phase is not r.Phase.OWNED and gate.cause not in _ORDINARY
             if ended and (gate.boot, gate.generation) not in told:
                 told.add((gate.boot, gate.generation))
@@ -98,6 +106,10 @@ def _events(recording: Recording) -> Iterator[Incident]:
                 yield Incident(hal.stamp, hal.fault, hal.message, revoked=True)
     if hold:
         hold.held = max(end - hold.time, 0.0)
+    # No receipt ends the hold of an owner that has gone. A new gate counts generations afresh.
+    for one, number in holds:
+        left = [max(at - one.time, 0.0) for at in over[number] if at > one.time - SILENT]
+        one.held = min([one.held, *left])
     for role, last in heard.items():
         if end - last > SILENT:
             yield Incident(last, None, f"the {role} node fell silent, so permits ran out")

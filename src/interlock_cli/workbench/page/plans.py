@@ -67,11 +67,11 @@ class Plans:
             choice, names = self._own[1], {plan.digest: name for name, plan in self._plans.items()}
         if not (choice and (arm := sight.arm) and all(one.lineage for one in choice.evaluations)):
             return []
-        # The one that was chosen is never left out.
+        # The one that was chosen comes first, as a wide table scrolls.
         kept = sorted(choice.evaluations, key=lambda one: one is not choice.best)[:MOST]
         origin, columns = sight.origin(sight.history.statuses.at(time)), []
         ends: list[Array] = []
-        for number, one in enumerate(one for one in choice.evaluations if one in kept):
+        for number, one in enumerate(kept):
             colour, robot = palette.nth(number), sight.history.robot
             if one.joint_names == robot.joint_names and _is_drawable(one):
                 stage.path(f"/plan{number}", arm.tool(one.rows), colour, 3.0, origin)

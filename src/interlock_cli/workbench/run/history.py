@@ -49,6 +49,8 @@ class History:
         self.turns: list[r.GateStatus] = []
         """The first status of each phase of each generation."""
         self.events: list[Event] = []
+        self.told = -math.inf
+        """The time up to which `events` go. In a live run it lags behind `end`."""
 
         self._words = Words(longest=None)
         self._motions: dict[int, int] = {}
@@ -72,6 +74,11 @@ class History:
     def zero(self) -> float:
         """The time that is shown as 0."""
         return self.start if self.start > _EPOCH else 0.0
+
+    def is_driving(self, time: float) -> bool:
+        """Whether the base has the turn. An arm's world is dropped meanwhile."""
+        gate = self.gates.at(time) if self.robot.base else None
+        return not self.robot.joint_names or bool(gate and gate.domain is r.Domain.BASE)
 
     def motion(self, digest: str) -> Motion | None:
         index = self._motions.get(self._words.number(digest.encode()))
@@ -125,7 +132,7 @@ class History:
         # Each channel's last message shows when its node fell silent, and when the run ends.
         told = {*_WHOLE, type_name(r.Receipt)}
         ends = [batch for channel, batch in self._latest.items() if channel.type not in told]
-        self.events = events(self.recording, self._news + ends)
+        self.events, self.told = events(self.recording, self._news + ends), self.end
 
     def _take_statuses(self, batch: Batch, channel: Channel, times: Array) -> Offsets:
         place = ("odometry",) if self.robot.base else ()

@@ -7,14 +7,11 @@ from bisect import bisect_right
 import numpy as np
 
 from interlock.config.declared import declared_world
-from interlock.convex import CUBE
-from interlock.evidence.rebuild import Moment, carry
-from interlock.evidence.sight import margin_at
+from interlock.evidence.rebuild import Moment, Shadows, carry
 from interlock.kernel.kernel import Kernel
 from interlock.kernel.verdict import Clearance
 from interlock.planar import place, seen_from
 from interlock.records import Cause, HalStatus, Stop, WorldUpdate
-from interlock.world.world import CELL, Space
 from interlock_cli.workbench.run.history import History
 from interlock_cli.workbench.run.series import Spool
 
@@ -66,19 +63,16 @@ class Rewinder:
                     break
                 count = index
         # A shadow is a place that was clear before. A base's world lasts only while it stands.
-        earlier = [] if history.robot.base else [steps.count(stop.stamp - ago) for ago in _AGO]
-        unseen, clear = stop.cause is Cause.UNSEEN and stop.place.size > 0, []
-        for each in (0, *earlier, count) if unseen else ():
-            self._go(each)
-            clear.append(self.world.state(stop.place + CUBE * CELL / 2) == Space.CLEAR)
+        unseen = stop.cause is Cause.UNSEEN
+        self._go(0 if unseen else count)
+        shadows = Shadows(self.world, [stop])
+        for ago in _AGO if unseen and not history.robot.base else ():
+            self._go(steps.count(stop.stamp - ago))
+            shadows.watch()
         self._go(count)
-        carry(self.world, stop.payload)
         self._payloads = -1
-        sensing, exact = None, bool(found and found.number == stop.world)
-        if found and stop.place.size and stop.q_now.size:
-            sensing = margin_at(stop.place, stop.q_now, self.world, history.scene, found.sensors)
-        shadowed = unseen and bool((np.any(clear, axis=0) & ~clear[-1]).any())
-        return Moment(self.world, stop.q_now, stop, exact, sensing, shadowed)
+        exact, sensors = bool(found and found.number == stop.world), found.sensors if found else ()
+        return Moment.of_stop(stop, self.world, exact, history.scene, sensors, shadows)
 
     def _go(self, count: int) -> None:
         frames = self._keyframes
@@ -148,5 +142,7 @@ class Survey:
             self.keyframes.snapshots.extend([rewinder.world.snapshot()])
             self.keyframes.counts.append(rewinder.count)
         if not (status and status.positions.size and rewinder.count):
+            return math.nan
+        if self._history.is_driving(time):
             return math.nan
         return rewinder.kernel.clearance(status.positions, ARM_RANGE).distance

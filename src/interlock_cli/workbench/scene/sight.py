@@ -9,7 +9,7 @@ from interlock.arrays import Array
 from interlock.evidence.advice import fix
 from interlock.evidence.explain import Account, examine
 from interlock.kernel.verdict import Clearance
-from interlock.records import Domain, HalStatus, Phase, Stop
+from interlock.records import HalStatus, Phase, Stop
 from interlock.robot.transforms import apply
 from interlock_cli.workbench.run.events import Event, Kind
 from interlock_cli.workbench.run.source import Source
@@ -49,15 +49,15 @@ class Sight:
 
     def draw(self, stage: Stage, time: float, layers: Set[Layer], resting: bool) -> Seen:
         history = self.history
-        status, gate, event = history.statuses.at(time), history.gates.at(time), self._event(time)
+        status, event = history.statuses.at(time), self._event(time)
         stop, clearance = _stop(event, time), None
         account = self.explain(event) if event else None
-        driving = not self.arm or bool(gate and gate.domain is Domain.BASE)
+        driving = history.is_driving(time)
         if self._base:
             stage.floor(0.0, 0.5, 10.0)
         if self.arm and status and status.positions.size:
-            origin = self.origin(status)
-            clearance = self.arm.draw(stage, status, time, origin, layers, stop, resting)
+            origin, own = self.origin(status), layers - {Layer.NEAREST} if driving else layers
+            clearance = self.arm.draw(stage, status, time, origin, own, stop, resting)
             for first in account.stops[:1] if account and Layer.NEAREST in layers else ():
                 if first.stop.seq == (stop and stop.seq):
                     self.arm.draw_truth(stage, first.ruling, origin)
@@ -97,7 +97,8 @@ class Sight:
         gate = self.history.gates.at(time)
         latched = bool(gate and gate.phase is Phase.FAULTED)
         for event in reversed(self.history.events):
-            holds = time <= event.end + LINGER or (latched and event.kind is Kind.FAULT)
+            lingers = min(time, self.history.told) <= event.end + LINGER
+            holds = lingers or (latched and event.kind is Kind.FAULT)
             if event.incident and event.time <= time + 1e-6 and holds:
                 return event
         return None
