@@ -1,20 +1,24 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
+from benchmarks import droid
 from scipy.interpolate import CubicHermiteSpline
 from scipy.spatial import KDTree
-from support.cell import Cell, open_scene
+from support.cell import Cell
 
 from interlock import InputError, load_robot
 from interlock.client import Arm
+from interlock.config.scene import parse_scene
 from interlock.motion.follower import Follower
 from interlock.motion.rows import MAX_ROWS, read_rows
 from interlock.motion.schedule import Handover
 from interlock.motion.shaper import Shaper, freely
 from interlock.motion.spline import Spline
-from interlock.records import Progress, Stop
+from interlock.records import Progress, Trajectory
+from interlock_sim.plant import MujocoPlant
 
 DT = 1 / 30
 ROBOT = load_robot("panda")
@@ -163,6 +167,69 @@ def test_a_stream_of_single_rows_runs_without_resting_or_falling_behind():
     np.testing.assert_allclose(cell.q, rows[-1], atol=1e-9)
 
 
+def fingertips(path):
+    fine = np.linspace(path[:-1], path[1:], 10_000 // len(path) * 5).reshape(-1, 8)
+    return (ROBOT.pose(fine, "panda_hand") @ (0, 0, 0.1034, 1))[:, :3]
+
+
+def strayed(rows, path):
+    """Metres at the fingertips, taken both ways so that a cut corner counts too."""
+    asked, ran = fingertips(rows), fingertips(path)
+    return max(KDTree(asked).query(ran)[0].max(), KDTree(ran).query(asked)[0].max())
+
+
+def streamed(start, first, second, dt):
+    """The commands for two chunks, of which the second comes as the first is due to end."""
+    plan, due = SHAPER.start(start, first, dt, 0.0, freely), len(first) * dt
+    cursor = min(due, plan.motion.end - 0.1)
+    handover = Handover(plan, cursor, cursor + 0.05)
+    motion = SHAPER.join(handover, np.inf, second, dt, due, freely).motion
+    before, after = np.linspace(0, cursor, 300), np.linspace(cursor, motion.end, 300)
+    return np.vstack((curve(plan.motion)(before), curve(motion)(after)))
+
+
+@pytest.mark.parametrize("turn", [0.0, 0.5])
+def test_a_stream_that_stops_or_turns_between_two_chunks_does_not_swing_wide(turn):
+    start = ROBOT.home.copy()
+    start[1] = 0.3
+    first = ramp(start, 1.8, 8)
+    second = ramp(first[-1], turn, 8, joint=1)
+    assert strayed(np.vstack((start, first, second)), streamed(start, first, second, 1 / 15)) < 2e-3
+
+
+def test_a_lone_row_that_ends_a_stream_does_not_cut_off_the_rows_still_to_run():
+    first = ramp(ROBOT.home, 0.5, 8)
+    first[1::2, 1] += 0.15
+    last = ramp(first[-1], 0.5, 1)
+    path = streamed(ROBOT.home, first, last, DT)
+    assert strayed(np.vstack((ROBOT.home, first, last)), path) < 2e-3
+
+
+def test_a_twitch_is_slowed_for_an_outstretched_arm_and_not_for_a_folded_one():
+    def twitch(q):
+        rows = np.tile(q, (12, 1))
+        rows[6:, 0] += 0.012
+        return np.vstack((q, rows))
+
+    folded = twitch(ROBOT.home)
+    motion = SHAPER.start(ROBOT.home, folded[1:], 1 / 15, 0.0, freely).motion
+    assert motion.end == pytest.approx(12 / 15, abs=0.02)
+
+    # The servos are tuned for the folded arm, as a real one's are for some one pose.
+    stretched = twitch(np.array([0.0, 1.2, 0.0, -0.5, 0.0, 2.8, 0.8, 0.04]))
+    scene = parse_scene({"robot": "panda", "sim": {}})
+    with closing(MujocoPlant(scene)) as plant:
+
+        def run(q, rows, dt):
+            motion = SHAPER.start(q, rows, dt, 0.0, freely).motion
+            points = motion.times, motion.positions, motion.velocities
+            plant.command(Trajectory(plant.time, ROBOT.joint_names, *points))
+            return np.array([plant.step()[0].positions for _ in range(int(motion.end * 100) + 50)])
+
+        run(ROBOT.home, stretched[:1], 2.0)
+        assert strayed(stretched, run(stretched[0], stretched[1:], 1 / 15)) < 2e-3
+
+
 @pytest.mark.parametrize(
     ("names", "rows", "dt", "words"),
     [
@@ -198,23 +265,7 @@ def test_joints_come_in_any_order_and_those_left_out_stay():
 @pytest.mark.parametrize("episode", range(7))
 def test_teleoperated_commands_finish_near_their_path_and_their_pace(episode):
     file = Path(os.environ["INTERLOCK_EXTERNAL_DATA"], f"droid/episode{episode}_commanded.csv")
-    rows = np.loadtxt(file, delimiter=",", skiprows=1)[:, 1:]
-    rows = np.column_stack((rows, np.full(len(rows), 0.04)))
-    cell = Cell(open_scene(), q=rows[0])
-    with Arm(cell, cell.scene) as arm:
-        start = arm.now()
-        for first in range(1, len(rows), 8):
-            arm.send(rows[first : first + 8], 1 / 15)
-            arm.sleep(start + min(first + 7, len(rows) - 1) / 15 - arm.now())
-        assert arm.wait().progress is Progress.DONE
-        assert arm.now() - start <= 1.15 * (len(rows) - 1) / 15
-    assert not cell.all(Stop)
-
-    def tips(path):
-        hand = [link.name for link in ROBOT.links].index("panda_hand")
-        fine = np.linspace(path[:-1], path[1:], 10_000 // len(path) * 5).reshape(-1, 8)
-        return (ROBOT.poses(fine)[:, hand] @ (0, 0, 0.1034, 1))[:, :3]
-
-    asked, ran = tips(rows), tips(np.array(cell.plant.log))
-    assert KDTree(asked).query(ran)[0].max() < 0.002
-    assert KDTree(ran).query(asked)[0].max() < 0.002
+    result = droid.run(file, 8, droid.by_clock)
+    assert result["stops"] == 0
+    assert result["slower"] <= 0.15
+    assert max(result["commanded_mm"], result["measured_mm"]) < 2

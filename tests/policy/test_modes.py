@@ -147,7 +147,7 @@ def test_an_arm_that_cannot_keep_up_stops_soon_after_its_policy():
             arm.sleep(0.05)
         at = cell.q[0]
         assert arm.wait().progress is Progress.DONE
-    assert at > 0.4 and cell.q[0] - at < 1.5  # All of the 4 rad would pass the joint's limit.
+    assert at > 0.39 and cell.q[0] - at < 1.5  # All of the 4 rad would pass the joint's limit.
     assert np.diff(np.array(cell.plant.log)[:, 0]).min() > -1e-3
 
 

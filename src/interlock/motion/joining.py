@@ -39,10 +39,11 @@ class Joiner:
         end, slope = schedule.path.positions[-1], schedule.path.velocities[-1]
         if (np.abs(rows[0] - end) > 3 * dt * self._robot.max_velocity).any():
             return False
-        if len(rows) == 1:
+        # A lone row follows other lone rows, and a longer chunk only as its punctual remainder.
+        if len(rows) == 1 and (len(schedule.rows) == 1 or abs(schedule.due - now) > dt):
             return len(schedule.rows) == 1
         # A policy that looks before it plans starts again from the arm, however far behind that is.
-        step = max(self._distance(end, end + slope * dt), self._distance(rows[0], rows[1]))
+        step = max(self._distance(end, end + slope * dt), self._distance(rows[0], rows[:2][-1]))
         from_arm = self._distance(schedule.motion.at(old.cursor)[0], rows[0])
         return bool(self._distance(end, rows[0]) <= max(2 * step + _NEAR, from_arm))
 

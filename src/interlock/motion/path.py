@@ -28,13 +28,11 @@ def through_rows(
     due = running_sum(durations(robot, rows, asked))
     times = subdivide(due, np.diff(due) / CORNER)
     times, rows = _pace_grippers(robot, times, _between(due, rows, times))
-    slopes = _slopes(robot, times, rows)
+    slopes = _slopes(robot, times, rows, slope)
     if (wide := _swing(robot, times, rows, slopes) > SWING).any():
         finer = subdivide(times, 1 + wide)
         times, rows = finer, _between(times, rows, finer)
-        slopes = _slopes(robot, times, rows)
-    if slope is not None:
-        slopes[0] = slope
+        slopes = _slopes(robot, times, rows, slope)
     return Spline(times, rows, slopes), due[1:]
 
 
@@ -71,12 +69,14 @@ def _swing(robot: Robot, times: Array, rows: Array, slopes: Array) -> Array:
     """Roughly the metres by which the links leave the straight line, on each segment."""
     steps = np.diff(rows, axis=0) * robot.levers
     ends = np.stack((slopes[:-1], slopes[1:])) * robot.levers
-    along = np.square((ends * steps).sum(axis=2)) / np.maximum(np.square(steps).sum(axis=1), 1e-18)
+    length = np.maximum(np.sqrt(np.square(steps).sum(axis=1)), 1e-9)
+    # A slope that points back, or is over three times the chord's, runs off the line's end.
+    along = np.square(((ends * steps).sum(axis=2) / length).clip(0, 3 * length / np.diff(times)))
     aside = np.sqrt(np.maximum(np.square(ends).sum(axis=2) - along, 0))
     return np.asarray(aside.sum(axis=0) * np.diff(times) * 4 / 27)
 
 
-def _slopes(robot: Robot, times: Array, rows: Array) -> Array:
+def _slopes(robot: Robot, times: Array, rows: Array, first: Array | None) -> Array:
     """Nearly those of the cubic spline with the least acceleration, but never ringing."""
     spans = np.diff(times)[:, None]
     chords = np.diff(rows, axis=0) / spans
@@ -98,6 +98,8 @@ def _slopes(robot: Robot, times: Array, rows: Array) -> Array:
     for _ in range(2):
         neighbours = weight * slopes[:-2] + (1 - weight) * slopes[2:]
         slopes[1:-1] = (1.5 * centred - neighbours / 2).clip(-most, most)
+    if first is not None:
+        slopes[0] = first
     return slopes
 
 

@@ -11,6 +11,7 @@ from interlock.motion.motion import Motion
 from interlock.motion.rows import smooth
 from interlock.motion.schedule import Handover, Schedule
 from interlock.motion.spline import Spline
+from interlock.motion.sway import Sway
 from interlock.motion.timing import Timing
 from interlock.motion.tray_timing import TrayTiming
 from interlock.robot.model import Robot
@@ -36,6 +37,7 @@ class Shaper:
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._joiner = Joiner(robot)
+        self._sway = Sway(robot)
         self._grippers = gripper_joints(robot)
         self._timing: type[Timing] = TrayTiming if robot.tray else Timing
 
@@ -115,7 +117,8 @@ class Shaper:
     ) -> Schedule:
         path = timing.path
         allowed = pace(path)
-        rates = timing.rates(old.rate if old else 0.0, np.minimum(allowed, fastest))
+        wanted = np.minimum(np.minimum(allowed, fastest), self._sway.rates(path))
+        rates = timing.rates(old.rate if old else 0.0, wanted)
         times, positions = elapsed(path.times, rates), path.positions.copy()
         velocities = path.velocities * rates[:, None]
         # A gripper that reverses as it nears its stop would otherwise swing past it.
