@@ -10,7 +10,7 @@ import typer
 
 from interlock.errors import InputError
 from interlock.result import Result
-from interlock_cli.report import JsonFlag, finish, needs_opengl, needs_ros
+from interlock_cli.report import JsonFlag, finish, needs_opengl, needs_ros, printable
 
 if TYPE_CHECKING:
     from interlock.commission.capture import Capture
@@ -124,12 +124,13 @@ def shadow(
 
         with listening(scene) as listener:
             watcher = Shadow(listener.scene)
-            listener.listen(seconds, watcher.add, feed.poll if feed else None)
+            unusable = listener.listen(seconds, watcher.add, feed.poll if feed else None)
+            watcher.problem = "; ".join(f"{topic}: {why}" for topic, why in unusable.items())
             watcher.end(listener.now())
     if feed:
         feed.close()
-        watcher.problem = feed.problem
-    finish(watcher.to_json(), "\n".join(watcher.lines()), as_json)
+        watcher.problem = feed.problem or watcher.problem
+    finish(watcher.to_json(), printable(list(watcher.lines())), as_json)
 
 
 def _capture(scene: "Scene", seconds: int, seed: int) -> "Capture":

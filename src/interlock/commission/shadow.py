@@ -3,31 +3,34 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from interlock.arrays import Array
 from interlock.authority.key import Key
+from interlock.commission.handling import Handling
+from interlock.config.declared import declared_world
 from interlock.config.scene import Scene
-from interlock.config.values import Box
 from interlock.feedback import MAX_GAP, JointHistory
 from interlock.kernel.kernel import Kernel
 from interlock.kernel.verdict import Clearance, Outcome
 from interlock.records import JointState, Record, WorldUpdate
 from interlock.result import Result
-from interlock.robot.outline import Outline
-from interlock.robot.transforms import apply
 from interlock.world.bridge import Bridge
-from interlock.world.replica import stale
+from interlock.world.replica import Replica, stale
 
 STEP = 0.02
 """Seconds of motion that are checked at a time."""
 HORIZON = 0.25
 """Metres. Clearances beyond this are not measured."""
 MOST_STOPS = 1000
+IMPACT = 4.0
+"""Multiples of the touch speed. A slower approach would only have been eased, and is no stop."""
+_IN_RANGE = 0.01
 _WARM_UP = 2.0
+_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -46,13 +49,16 @@ class Shadow:
 
     def __init__(self, scene: Scene) -> None:
         self._robot = robot = scene.load_robot()
-        self._bridge = Bridge(scene, Key())
-        self._kernel = Kernel(robot, self._bridge.world)
+        self._key, self._told = Key(), count(1)
+        self._bridge = Bridge(scene, self._key)
+        self._replica = Replica(declared_world(scene, robot))
+        self._kernel = Kernel(robot, self._replica.world)
+        self._handling = Handling(scene, self._replica)
         self._joints = JointHistory(robot, scene.plant.joint_states_topic, 2.0)
-        self._update: WorldUpdate | None = None
         self._last: tuple[float, Array] | None = None
         self._began = math.nan
-        self._scene, self._outline = scene, Outline(robot)
+        self._now = -math.inf
+        self._impact = IMPACT * scene.touch.speed if scene.touch else math.inf
         self.problem = ""
         """Why the joints stopped coming, if their source said."""
         self.stops: list[Stop] = []
@@ -62,17 +68,24 @@ class Shadow:
         """The closest approach, beyond the sensing margin."""
 
     def add(self, record: Record, now: float) -> None:
+        if self._last and now < self._now - MAX_GAP:
+            self._note(self._last[0], self._last[0], Outcome.UNKNOWN, "", "the clock jumped back")
+            self._joints.clear()
+            self._began, self._last = self._began + now - self._now, None
+        self._now = now
         if isinstance(record, JointState):
             self._joints.add(record, now)
-        for made in self._bridge.handle(record, now):
-            self._update = made if isinstance(made, WorldUpdate) else self._update
+        self._tell_bridge(record, now)
         stamp = self._joints.stamp
         if (
-            self._update
+            self._replica.whole
             and stamp > -math.inf
             and (not self._last or stamp >= self._last[0] + STEP * 0.9)
         ):
-            self._judge(stamp, self._joints.positions, stale(self._update.sensors, now))
+            q = self._joints.positions
+            for payload in self._handling.follow(stamp, q, now):
+                self._tell_bridge(self._key.seal(payload, "shadow", next(self._told), now), now)
+            self._judge(stamp, q, stale(self._replica.sensors, now))
 
     def end(self, now: float) -> None:
         """Count any silence since the last joint state."""
@@ -96,8 +109,10 @@ class Shadow:
         }
 
     def lines(self) -> Iterator[str]:
-        if not self._last:
-            yield f"{self.result}: nothing was checked: {self.problem or self._joints.problem}"
+        if not (self.checked or self.stops):
+            heard = self._last and stale(self._replica.sensors, self._now)
+            why = self.problem or heard or self._joints.problem
+            yield f"{self.result}: nothing was checked: {why}"
             return
         yield f"{self.result}: checked {self.checked:.1f} s; stops: {len(self.stops)}"
         if self.problem:
@@ -109,8 +124,16 @@ class Shadow:
             )
         elif self.checked:
             yield f"least clearance: over {HORIZON * 1000:.0f} mm"
-        for stop in self.stops[:20]:
+        shown = sorted(self.stops, key=lambda stop: stop.outcome is not Outcome.BLOCKED)[:_SHOWN]
+        for stop in sorted(shown, key=lambda stop: stop.start):
             yield f"  {stop.start:6.1f} to {stop.end:.1f} s  {stop.outcome}: {stop.message}"
+        if more := len(self.stops) - len(shown):
+            yield f"  and {more} more, which --json lists"
+
+    def _tell_bridge(self, record: Record, now: float) -> None:
+        for made in self._bridge.handle(record, now):
+            if isinstance(made, WorldUpdate):
+                self._replica.apply(made)
 
     def _judge(self, stamp: float, q: Array, problem: str) -> None:
         (since, before), self._last = self._last or (stamp, q), (stamp, q)
@@ -126,14 +149,24 @@ class Shadow:
         # A measured joint may rest a hair beyond its limit.
         rows = np.array([before, q])
         within = rows.clip(self._robot.lower, self._robot.upper)
-        rows, touching = np.where(abs(rows - within) < 1e-3, within, rows), self._may_touch(q)
+        rows, touching = (
+            np.where(abs(rows - within) < 1e-3, within, rows),
+            self._handling.may_touch(q),
+        )
         verdict = self._kernel.check_margins(rows, np.where(touching, -np.inf, 0.0))
         if not verdict:
             self._note(since, stamp, verdict.outcome, verdict.part, verdict.message)
         limit = self.least["distance"] if self.least else HORIZON
         if touching.any():
-            gaps = np.where(touching, np.inf, self._kernel.clearances(q[None], max(limit, 0.0))[0])
-            near = Clearance(float(gaps.min()), self._robot.parts[gaps.argmin()].name)
+            earlier, gaps = self._kernel.clearances(rows, max(limit, _IN_RANGE))
+            # Passing close by is no impact, so the gap must shrink quickly too.
+            closing = touching & (gaps < 0) & (earlier - gaps > self._impact * STEP / 2)
+            for part in compress(self._kernel.parts, closing):
+                if (speed := self._handling.speed(part, before, q, stamp - since)) > self._impact:
+                    words = f"{part.name} met something at {speed:.2f} m/s, too fast for a touch"
+                    self._note(since, stamp, Outcome.BLOCKED, part.name, words)
+            gaps = np.where(touching, np.inf, gaps)
+            near = Clearance(float(gaps.min()), self._kernel.parts[gaps.argmin()].name)
         else:
             near = self._kernel.clearance(q, max(limit, 0.0))
         if near.part and near.distance < limit - 1e-6:
@@ -144,23 +177,6 @@ class Shadow:
                 "part": near.part,
                 "other": near.other,
             }
-
-    def _may_touch(self, q: Array) -> NDArray[np.bool_]:
-        """For each part, whether it reaches into a region in which it may touch things."""
-        scene, links = self._scene, set()
-        if scene.touch:
-            corners = apply(scene.base.matrix, self._outline.corners(q))
-            places = dict(zip(self._outline.links, corners, strict=True))
-            for gripper in self._robot.grippers:
-                regions: list[tuple[tuple[str, ...], Box]] = [(gripper.fingers, scene.touch)]
-                regions += [((gripper.hand, *gripper.fingers), box) for box in scene.movable]
-                links |= {
-                    name
-                    for names, box in regions
-                    for name in places.keys() & names
-                    if ((places[name] >= box.lower) & (places[name] <= box.upper)).all(axis=1).any()
-                }
-        return np.array([part.link in links for part in self._robot.parts])
 
     def _note(self, start: float, end: float, outcome: Outcome, part: str, message: str) -> None:
         stop = Stop(start - self._began, end - self._began, outcome, part, message)
