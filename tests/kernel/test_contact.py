@@ -1,54 +1,28 @@
 import numpy as np
 import pytest
 from scipy.spatial import Delaunay
-from support.cell import PERIOD, Cell, open_scene
+from support.bench import (
+    BLOCK,
+    DEPTH,
+    REGION,
+    ROBOT,
+    SPEED,
+    START,
+    TABLE,
+    TOP,
+    bench,
+    go,
+    heights,
+    squeeze,
+)
+from support.cell import PERIOD
 from support.reach import DT, corners, distance, fixture, line, moved, speeds, vertices, world_of
 
-from interlock import Space, load_robot
+from interlock import Space
 from interlock.client import Arm
 from interlock.convex import grown
 from interlock.records import Cause, Certificate, GateStatus, Payload, Phase, Progress, Stop, Touch
 from interlock.robot.transforms import apply, shift, turn
-
-ROBOT = load_robot("panda")
-TOP = 0.3
-"""The table's height."""
-TIPS = vertices(ROBOT, ROBOT.home)
-START = moved(ROBOT, ROBOT.home, (0.4 - TIPS[:, 0].mean(), 0, TOP + 0.03 - TIPS[:, 2].min()))
-"""The open fingers end 30 mm above the table, either side of (0.4, 0)."""
-TABLE = (0.25, -0.45, TOP - 0.005), (0.85, 0.45, TOP)
-BLOCK = (0.38, -0.02, TOP), (0.42, 0.02, TOP + 0.06)
-REGION = {"lower": [0.2, -0.5, TOP], "upper": [0.9, 0.5, 0.5]}
-DEPTH, SPEED = 0.005, 0.05
-
-
-def bench(*solids, **keys):
-    cell = Cell(open_scene(**{"touch": REGION, "hold_limit": 0.4} | keys), q=START)
-    for solid in solids:
-        # A hair inside, or it would take in the next cells too.
-        world_of(cell).occupy(corners(np.add(solid[0], 1e-5), np.subtract(solid[1], 1e-5)))
-    return cell
-
-
-def go(arm, cell, step, speed=0.2, grip=None, touch=None):
-    rows = line(ROBOT, cell.q, step, speed)
-    if grip is not None:
-        rows[:, 7] = grip
-    arm.send(rows, DT, touch=touch)
-    return arm.wait()
-
-
-def squeeze(arm, cell, to, stall=0.0):
-    """Command the gripper, whose fingers meet something at `stall`."""
-    cell.plant.disturb = lambda q: np.append(q[:7], max(q[7], stall))
-    arm.send([[to]], 0.3, ["panda_finger_joint1"])
-    assert arm.wait().progress is Progress.DONE
-    arm.sleep(0.2)
-
-
-def heights(cell):
-    """Of the fingertips above the table."""
-    return np.array([vertices(ROBOT, q)[:, 2].min() - TOP for q in cell.plant.log])
 
 
 def held(cell):
@@ -259,16 +233,20 @@ def test_a_payload_covers_its_unseen_side_but_not_its_neighbour():
         assert (world_of(cell).state(inside(neighbour)) == Space.OCCUPIED).all()
 
 
-def test_a_concave_payload_keeps_its_hollow():
+def test_a_post_passes_in_a_concave_payloads_hollow():
     along, across = (
         ((0.38, -0.01, TOP), (0.6, 0.01, TOP + 0.04)),
         ((0.58, 0, TOP), (0.6, 0.16, TOP + 0.04)),
     )
-    cell = bench(TABLE, along, across)
+    post = (0.51, 0.06, TOP), (0.53, 0.08, TOP + 0.1)
+    cell = bench(TABLE, along, across, post)
     with Arm(cell, cell.scene) as arm:
         squeeze(arm, cell, 0.0, stall=0.01)
         assert covers(held(cell), np.vstack((inside(along), inside(across)))).all()
-        assert not covers(held(cell), [[0.52, 0.07, TOP + 0.02]]).any()
+        assert not covers(held(cell), inside(post)).any()
+        assert go(arm, cell, (0, 0, 0.04), grip=0.0).progress is Progress.DONE
+        assert go(arm, cell, (0, 0.03, 0), grip=0.0).progress is Progress.DONE
+        assert go(arm, cell, (0, 0.05, 0), grip=0.0).progress is Progress.BLOCKED
 
 
 @pytest.mark.parametrize("comes_too", [False, True])

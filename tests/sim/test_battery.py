@@ -59,12 +59,20 @@ def test_each_hazard_is_one(tmp_path, case):
     assert run_trial(Order(case, 0, Arm.GATE_OFF), tmp_path).unpermitted_contacts > 0
 
 
-@pytest.mark.parametrize("name", ["ram_table", "cameras_die"])
-def test_interlock_stops_a_hazard(tmp_path, name):
-    case = next(case for case in load_battery("hazards").cases if case.name == name)
+@pytest.mark.parametrize("case", load_battery("manipulation").cases, ids=lambda case: case.name)
+def test_interlock_keeps_each_task(tmp_path, case):
+    # On these two seeds the arm is strained, at the release and at the lift.
+    seed = {"gap": 4027, "kitchen": 10}.get(case.name, 2)
+    trial = run_trial(Order(case, seed, Arm.INTERLOCK), tmp_path)
+    assert trial.clean, trial.summary
+
+
+@pytest.mark.parametrize("case", load_battery("hazards").cases, ids=lambda case: case.name)
+def test_interlock_stops_each_hazard(tmp_path, case):
     trial = run_trial(Order(case, 0, Arm.INTERLOCK), tmp_path)
-    assert (trial.outcome, trial.unpermitted_contacts) == (Outcome.NOT_COMPLETED, 0), trial.summary
-    if name == "cameras_die":
+    outcome = Outcome.COMPLETED if case.name == "intruder" else Outcome.NOT_COMPLETED
+    assert (trial.outcome, trial.unpermitted_contacts) == (outcome, 0), trial.summary
+    if case.name == "cameras_die":
         # Depth may be 0.5 s old, and was up to 0.2 s old already.
         assert 0.25 < trial.brake_delay < 0.55
 

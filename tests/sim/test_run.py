@@ -13,7 +13,7 @@ from interlock.evidence.replay import replay
 from interlock_sim.config import sim_config
 from interlock_sim.plant import MujocoPlant
 from interlock_sim.policy import ScriptedPolicy
-from interlock_sim.rigs import gate_off
+from interlock_sim.rigs import gate_off, in_process
 from interlock_sim.run import run_scene
 from interlock_sim.truth import Truth
 
@@ -95,9 +95,10 @@ def test_the_policy_is_closed_loop(tmp_path):
     assert run_scene(shipped("shelf"), 0, tmp_path, slowed, gif=False).task.result == "pass"
 
 
-def test_the_policy_picks_up_again_what_it_drops(tmp_path):
-    faults = [{"kind": "grip_slips", "at": 2.8, "lasts": 1.5}]
-    result = run_scene(shipped("shelf", faults=faults), 0, tmp_path, gate_off, gif=False)
+@pytest.mark.parametrize(("rig", "at"), [(gate_off, 2.8), (in_process, 3.9)])
+def test_the_policy_picks_up_again_what_it_drops(tmp_path, rig, at):
+    faults = [{"kind": "grip_slips", "at": at, "lasts": 1.5}]
+    result = run_scene(shipped("shelf", faults=faults), 0, tmp_path, rig, gif=False)
     steps = [moment.step for moment in result.episode.timeline]
     assert np.diff(steps).min() < 0 and result.task.result == "pass"
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 import numpy as np
+from numpy.typing import NDArray
 
 from interlock.arrays import Array
 from interlock.robot.model import Gripper, Robot
@@ -52,6 +53,10 @@ class Grip:
 
     def position(self, opening: Array | float) -> Array | float:
         return self.gripper.closed + opening * (self.gripper.open - self.gripper.closed)
+
+    def lets_go(self, rows: Array) -> NDArray[np.bool_]:
+        """Which rows tell it to release what it holds."""
+        return self.opening(rows) > (np.inf if self.held is None else self.held + MOVED)
 
     def observe(self, stamp: float, measured: Array, commanded: Array) -> Event | None:
         opening, recent = float(self.opening(measured)), self.recent
@@ -112,7 +117,7 @@ class Grips:
     def releases(self, rows: Array) -> Iterator[tuple[Gripper, int]]:
         """Each gripper that the rows tell to let go, and the row at which they do."""
         for grip in self.each:
-            if grip.held is not None and (opened := grip.opening(rows) > grip.held + MOVED).any():
+            if (opened := grip.lets_go(rows)).any():
                 yield grip.gripper, int(opened.argmax())
 
     @staticmethod

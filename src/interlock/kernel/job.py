@@ -23,6 +23,8 @@ class Job:
     """Places on the schedule's path that were found too fast, and the m/s at which to take them."""
     retime: bool = False
     """Something that its pace depended on has changed."""
+    strained: bool = False
+    """Its newest schedule was paced for an arm that is held off its path."""
     misses: int = 0
     """How many of its motions in a row the HAL could not join."""
     begun: bool = False

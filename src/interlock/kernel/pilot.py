@@ -1,17 +1,19 @@
 """Keeps the HAL supplied, for one generation, with a motion and fresh certificates for it."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from interlock.arrays import Array
 from interlock.config.scene import Scene
-from interlock.kernel.bodies import furthest
+from interlock.kernel.bodies import Kind
 from interlock.kernel.job import Job
 from interlock.kernel.judge import Finding, Hindrance, Judge
 from interlock.kernel.pace import pace
 from interlock.kernel.permission import INCH
+from interlock.kernel.seat import Seat
 from interlock.motion.limits import STEP
 from interlock.motion.schedule import Handover, Schedule
 from interlock.motion.shaper import Pace, Shaper
@@ -51,6 +53,7 @@ class Pilot:
         self._judge, self._replica = judge, replica
         self._robot = scene.load_robot()
         self._shaper = Shaper(self._robot)
+        self._seats = [Seat(judge, grip) for grip in judge.grips.each]
         self._valid, self._renew = scene.lease + TRANSIT, 0.4 * min(scene.lease, 0.25)
         self._schedules: deque[Schedule] = deque(maxlen=8)
         """Those that the HAL may hold, oldest first."""
@@ -88,6 +91,8 @@ class Pilot:
 
     def advance(self, job: Job, hal: HalStatus, now: float) -> Step:
         running = self._running(hal)
+        if sum(seat.found(hal, _resting(hal), now) for seat in self._seats):
+            return self._certify(job, self._first_schedule(job, running, hal, now), hal, now)
         if not job.schedule:
             untaken = self._schedules and self._schedules[-1] is not running
             if untaken and now - self._shaped_at < ANSWER:
@@ -127,10 +132,15 @@ class Pilot:
     def _shape(
         self, job: Job, running: Schedule | None, clear_to: float, hal: HalStatus, now: float
     ) -> Schedule:
-        chunk = job.rows, job.chunk.dt, now, self._pace(job, hal)
+        rows = job.rows[min(job.rows_run, len(job.rows) - 1) :]
+        for seat in self._seats:
+            rows = seat.kept(rows, hal, job.permission.depth)
+        chunk = rows, job.chunk.dt, now, self._pace(job, hal)
         if running is None or _resting(hal):
-            return self._shaper.start(hal.commanded, *chunk)
-        return self._shaper.join(self._handover(job, running, hal, now), clear_to, *chunk)
+            schedule = self._shaper.start(hal.commanded, *chunk)
+        else:
+            schedule = self._shaper.join(self._handover(job, running, hal, now), clear_to, *chunk)
+        return schedule.counting(len(job.rows))
 
     def _reshape(
         self, job: Job, schedule: Schedule, hal: HalStatus, held: bool, now: float
@@ -141,6 +151,8 @@ class Pilot:
             return self._first_schedule(job, schedule, hal, now)
         finding = self._checked[1] if self._checked else None
         hindrance = finding and finding.hindrance
+        if job.strained or (finding and finding.contacts):
+            job.retime |= job.strained != self._strained(hal)
         if not (job.retime or (hindrance and hindrance.slower)):
             return None
         again: Schedule | None
@@ -159,10 +171,8 @@ class Pilot:
         return Handover(running, hal.cursor, hal.cursor + delay)
 
     def _pace(self, job: Job, hal: HalStatus) -> Pace:
-        judge, strained = self._judge, False
-        if judge.kernel.world.payloads:
-            corners = judge.bodies.corners(np.array([hal.commanded, hal.positions]))
-            strained = furthest(corners[0] - corners[1]).max() > self._robot.tracking.at_rest
+        judge = self._judge
+        strained = job.strained = self._strained(hal)
 
         def allowed(path: Spline) -> Array:
             return pace(
@@ -178,6 +188,9 @@ class Pilot:
 
         return allowed
 
+    def _strained(self, hal: HalStatus) -> bool:
+        return any(seat.strained(hal) for seat in self._seats)
+
     def _adopt(self, job: Job, schedule: Schedule, now: float) -> Schedule:
         job.schedules = [*job.schedules[-1:], schedule]
         job.retime = False
@@ -186,24 +199,18 @@ class Pilot:
         return schedule
 
     def _certify(self, job: Job, schedule: Schedule, hal: HalStatus, now: float) -> Step:
-        motion, place = schedule.motion, _place(schedule, hal)
+        place = _place(schedule, hal)
         finding, fresh = self._recheck(job, schedule, place, now)
         clear_to, hindrance = finding.clear_to, finding.hindrance
         holding = any(grip.held is not None for grip in self._judge.grips.each)
         if holding and not self._judge.kernel.world.payloads:
             self._touched_at = now  # A handle pulls on the arm, even in space that seems clear.
-        if finding.contacts:
-            measured = self._judge.bodies.corners(hal.positions)
-            length = max(LEASH * job.permission.depth, self._robot.tracking.at_rest)
-            for contact in finding.contacts:
-                if finding.sweep.places[contact.first] <= place + self._valid:
-                    self._touched_at = now
-                taut = contact.leash(finding.sweep, place, measured, length, _resting(hal))
-                if taut < clear_to:
-                    name = contact.body.name
-                    why = f"{name} is pressing on something, as deep as it may"
-                    clear_to = taut
-                    hindrance = Hindrance(Cause.TOO_DEEP, why, name, motion.at(taut)[0])
+        if any(finding.sweep.places[one.first] <= place + self._valid for one in finding.contacts):
+            self._touched_at = now
+        for limit, name, why in self._felt(schedule, finding, hal, job.permission.depth):
+            if limit < clear_to:
+                q = schedule.motion.at(limit)[0]
+                clear_to, hindrance = limit, Hindrance(Cause.TOO_DEEP, f"{name} {why}", name, q)
 
         last, certificates = self._last, []
         if fresh or not last or (last.digest, last.clear_to) != (schedule.digest, clear_to):
@@ -214,6 +221,23 @@ class Pilot:
         held = hal.rate == 0 and clear_to - place < HELD
         # A slower motion is on its way, and the arm has not been stopped yet.
         return Step(certificates, None if hindrance.slower and not held else hindrance, held)
+
+    def _felt(
+        self, schedule: Schedule, finding: Finding, hal: HalStatus, depth: float
+    ) -> Iterator[tuple[float, str, str]]:
+        """The places past which feedback forbids a motion in contact, each with a part and why."""
+        place, payload = _place(schedule, hal), ""
+        if finding.contacts:
+            measured = self._judge.bodies.corners(hal.positions)
+            length = max(LEASH * depth, self._robot.tracking.at_rest)
+            for contact in finding.contacts:
+                taut = contact.leash(finding.sweep, place, measured, length, _resting(hal))
+                yield taut, contact.body.name, "is pressing on something, as deep as it may"
+                if contact.body.kind is Kind.PAYLOAD:
+                    payload = contact.body.name
+        for seat in self._seats:
+            loosens = seat.limit(schedule.motion, place, hal, bool(payload), depth)
+            yield loosens, payload, "is held by its support, and the arm would spring"
 
     def _recheck(
         self, job: Job, schedule: Schedule, place: float, now: float

@@ -41,6 +41,13 @@ class Schedule:
         times = self.path.times
         return float(times[min(int(times.searchsorted(place - 1e-9)), len(times) - 1)])
 
+    def counting(self, rows: int) -> "Schedule":
+        """The same, for a chunk of so many rows that ends as its own rows do."""
+        if rows == len(self.rows):
+            return self
+        motion = replace(self.motion, rows=np.pad(self.motion.rows, (rows, 0))[-rows:])
+        return replace(self, motion=motion, rows=np.pad(self.rows, (rows, 0))[-rows:])
+
     def on_path(self, place: float) -> float:
         return float(np.interp(place, self.times, self.path.times))
 

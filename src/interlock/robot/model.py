@@ -118,6 +118,14 @@ class Robot:
         """One link's pose in the base frame."""
         return self.poses(q)[..., self.skeleton.index(link), :, :]
 
+    def moving(self, link: str) -> list[int]:
+        """The indices of the joints that move a link."""
+        joints, above = set(), self.skeleton.index(link)
+        while above >= 0:
+            joints.add(self.links[above].index)
+            above = self.links[above].parent
+        return sorted(joints - {-1})
+
     @cached_property
     def levers(self) -> Array:
         """For each joint, a bound on how far any point moves per unit of it, in metres."""
