@@ -56,6 +56,26 @@ def test_a_pair_that_meets_too_rarely_to_sample_is_still_checked(tmp_path):
     assert ("l0", "l3") in robot.self_pairs
 
 
+@pytest.mark.parametrize(("apart", "meet"), [(0.39, True), (0.45, False), (5.0, False)])
+def test_two_arms_are_checked_against_each_other_if_they_can_reach_that_far(tmp_path, apart, meet):
+    bars = [link(name, '<box size="0.02 0.02 0.2"/>', "0 0 0.1") for name in "ab"]
+    joints = [
+        joint(name, "floor", name, "revolute", at, "0 1 0", span=2)
+        for name, at in (("a", "0 0 0"), ("b", f"{apart} 0 0"))
+    ]
+    robot = interlock.load_robot(urdf(tmp_path, link("floor", ""), *bars, *joints))
+    assert (("a", "b") in robot.self_pairs) == meet
+
+
+def test_links_that_overlap_many_joints_apart_are_found_among_those_that_do_not(tmp_path):
+    shapes = {name: '<box size="0.02 0.02 0.02"/>' for name in "abcdefgh"}
+    shapes["b"] = '<box size="2 2 2"/>'
+    joints = [joint(b, a, b, span=0.1) for a, b in zip("abcdefg", "bcdefgh", strict=True)]
+    robot = interlock.load_robot(urdf(tmp_path, *map(link, shapes, shapes.values()), *joints))
+    assert reasons(robot)[frozenset("bg")] == Skip.OVERLAPPING
+    assert {("a", "g"), ("a", "h"), ("c", "h")} <= {*robot.self_pairs}
+
+
 def test_an_srdf_cannot_hide_a_real_collision_but_the_robot_file_can(tmp_path):
     folding(tmp_path, 2.6)
     disabled = '<disable_collisions link1="c" link2="a" reason="Never"/>'

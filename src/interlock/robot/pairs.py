@@ -3,6 +3,7 @@
 Every pair that can move relative to each other is either checked, or listed with its reason.
 """
 
+import math
 from collections.abc import Callable, Collection
 from dataclasses import astuple, dataclass, replace
 from enum import StrEnum
@@ -18,6 +19,7 @@ from interlock.robot.cache import cached
 from interlock.robot.model import JointKind, Link, Robot
 
 Pair = tuple[str, str]
+_Measure = Callable[[Array, float], Array]
 
 SAMPLES, GLANCE = 4000, 100
 """The poses that are tried for a pair, and how many of them settle most pairs."""
@@ -73,10 +75,7 @@ def with_pairs(
 
 class _Survey:
     def __init__(self, robot: Robot) -> None:
-        # Imported here because it brings SciPy, which a cached robot does not need.
-        from interlock.world.world import World
-
-        self._robot, self._world = robot, World(robot, reach=0.1)
+        self._robot = robot
         self._lower = np.where(np.isfinite(robot.lower), robot.lower, robot.home - 2 * np.pi)
         self._upper = np.where(np.isfinite(robot.upper), robot.upper, robot.home + 2 * np.pi)
         spread = np.random.default_rng(0).uniform(-0.02, 1.02, (SAMPLES, len(robot.home)))
@@ -92,6 +91,7 @@ class _Survey:
             k.name: c for k, c in zip(robot.links, chains, strict=True) if k.name in solid
         }
         """The moving joints from the base to each solid link."""
+        self._balls = {name: robot.skeleton.ball(name) for name in self._chains}
         self._carrier: dict[str, str | None] = {}
         """The nearest solid link above each link."""
         for link in robot.links:
@@ -103,19 +103,21 @@ class _Survey:
 
     def run(self, permitted: list[Pair], excluded: list[Pair], homed: Collection[str]) -> _Result:
         allowed, advised = ({frozenset(p) for p in pairs} for pairs in (permitted, excluded))
-        checked, skipped = [], []
-        for pair in combinations(self._chains, 2):
-            if self._between(pair):
-                if frozenset(pair) in allowed:
-                    reason: Skip | None = Skip.PERMITTED
-                else:
-                    reason = self._by_design(pair) or self._by_trial(
-                        pair, frozenset(pair) in advised
-                    )
-                if reason:
-                    skipped.append((*pair, reason))
-                else:
-                    checked.append(pair)
+        reasons: dict[Pair, Skip | None] = {
+            pair: Skip.PERMITTED if frozenset(pair) in allowed else self._by_design(pair)
+            for pair in combinations(self._chains, 2)
+            if self._between(pair)
+        }
+        distant = []
+        for pair in [pair for pair, reason in reasons.items() if not reason]:
+            if frozenset(pair) in advised or self._provable(pair) or self._one_joint_apart(pair):
+                reasons[pair] = self._by_trial(pair, frozenset(pair) in advised)
+            else:
+                distant.append(pair)
+        for pair in self._crowded(distant):
+            reasons[pair] = self._by_trial(pair, False)
+        checked = [pair for pair, reason in reasons.items() if not reason]
+        skipped = [(*pair, reason) for pair, reason in reasons.items() if reason]
         return _Result(tuple(checked), tuple(skipped), tuple(self._home(checked, homed).tolist()))
 
     def _between(self, pair: Pair) -> list[Link]:
@@ -146,24 +148,38 @@ class _Survey:
         return None
 
     def _by_trial(self, pair: Pair, advised: bool) -> Skip | None:
+        provable = self._provable(pair)
+        (here, reach), (there, other) = (self._balls[name] for name in pair)
+        if provable and math.dist(here, there) > reach + other + HUB:
+            return Skip.NEVER
         measure = self._measure([pair])
         if self._one_joint_apart(pair) and measure(self._poses[:1], 2 * HUB)[0] < HUB:
             return Skip.ADJACENT
-        levers = self._levers(pair)
-        provable = np.count_nonzero(levers) <= PROOF_JOINTS
-        if not (provable or advised):
-            # Only overlap could drop this pair, and a few poses that are apart rule that out.
-            apart = measure(self._poses[:GLANCE], 2 * NEAR) > 0
-            if apart[0] and apart.sum() > (1 - ALWAYS) * SAMPLES:
-                return None
+        glance = measure(self._poses[:GLANCE], 2 * NEAR)
+        if provable and glance.min() > NEAR:
+            # Most proofs take fewer poses than the trial, which they make needless.
+            if self._never_meet(pair, measure, SAMPLES // 2):
+                return Skip.NEVER
+        elif not advised and _often_apart(glance):
+            return None
         gaps = measure(self._poses, 2 * NEAR)
         touching = gaps <= 0
         share, at_home = touching.mean(), touching[0]
         if share > (0.5 if at_home else ALWAYS):
             return Skip.OVERLAPPING
-        if provable and gaps.min() > NEAR and self._never_meet(levers, measure):
+        if provable and gaps.min() > NEAR and self._never_meet(pair, measure, PROOF_BUDGET):
             return Skip.NEVER
         return Skip.EXCLUDED if advised and (share == 0 or (at_home and share > 0.1)) else None
+
+    def _provable(self, pair: Pair) -> bool:
+        return len({link.index for link in self._between(pair)}) <= PROOF_JOINTS
+
+    def _crowded(self, pairs: list[Pair]) -> list[Pair]:
+        """Those that may overlap in most poses. Few do, so they are tried together, by halves."""
+        if not pairs or _often_apart(self._measure(pairs)(self._poses[:GLANCE], 2 * NEAR)):
+            return []
+        half = len(pairs) // 2
+        return self._crowded(pairs[:half]) + self._crowded(pairs[half:]) if half else pairs
 
     def _levers(self, pair: Pair) -> Array:
         """The most metres by which a unit of each joint moves one link relative to the other."""
@@ -171,15 +187,15 @@ class _Survey:
         levers = self._robot.skeleton.levers(parts)
         return levers * np.bincount([k.index for k in self._between(pair)], minlength=len(levers))
 
-    def _never_meet(self, levers: Array, measure: Callable[[Array, float], Array]) -> bool:
+    def _never_meet(self, pair: Pair, measure: _Measure, budget: int) -> bool:
         """Halve boxes of joint space until each one's centre is farther apart than it can close."""
-        half = (self._upper - self._lower) / 2
+        levers, half = self._levers(pair), (self._upper - self._lower) / 2
         centres, spent = (self._lower + half)[None], 0
         while len(centres):
             needed = float(levers @ half) + NEAR
             gaps = measure(centres, min(1.01 * needed, 1.0))
             spent += len(centres)
-            if gaps.min() < NEAR or spent > PROOF_BUDGET:
+            if gaps.min() < NEAR or spent > budget:
                 return False
             step = np.zeros_like(half)
             widest = (levers * half).argmax()
@@ -206,8 +222,23 @@ class _Survey:
             )
         return home
 
-    def _measure(self, pairs: list[Pair]) -> Callable[[Array, float], Array]:
+    def _measure(self, pairs: list[Pair]) -> _Measure:
         """Gives the least distance within any of the pairs at each pose, up to a limit."""
+        # Imported here because they bring SciPy, which a cached robot does not need.
         from interlock.kernel.kernel import Kernel
+        from interlock.world.world import World
 
-        return Kernel(replace(self._robot, self_pairs=tuple(pairs)), self._world).self_clearances
+        # Each pose places the whole robot, so all that does not move these links is cut away.
+        names = {name for pair in pairs for name in pair}
+        moving = {link for name in names for link in self._chains[name]}
+        links = [k if k in moving else Link(k.name, k.parent, k.origin) for k in self._robot.links]
+        parts = tuple(part for part in self._robot.parts if part.link in names)
+        robot = replace(
+            self._robot, links=tuple(links), parts=parts, self_pairs=tuple(pairs), grippers=()
+        )
+        return Kernel(robot, World(robot, reach=0.1)).self_clearances
+
+
+def _often_apart(gaps: Array) -> bool:
+    """Whether home and the first few poses rule out `Skip.OVERLAPPING`."""
+    return bool(gaps[0] > 0 and np.count_nonzero(gaps > 0) > (1 - ALWAYS) * SAMPLES)

@@ -79,6 +79,11 @@ class Skeleton:
                 radius = max(radius, length)
         return centre, radius
 
+    def ball(self, link: str) -> tuple[Array, float]:
+        """The centre and radius of a ball that holds one solid link, in any configuration."""
+        anchor, length = self._tethers[self.body(link)]
+        return anchor, length + max(self._radius(p) for p in self._robot.parts if p.link == link)
+
     def _radius(self, part: Part) -> float:
         offset = self._frames[self.index(part.link)][1]
         return float(np.linalg.norm(apply(offset, part.vertices), axis=1).max())
