@@ -9,7 +9,7 @@ import typer
 from interlock.errors import InputError
 from interlock.files import file_errors
 from interlock.result import Result
-from interlock_cli.report import JsonFlag, finish, printable
+from interlock_cli.report import JsonFlag, finish
 
 if TYPE_CHECKING:
     from interlock.audit import Allowed, Thresholds
@@ -65,8 +65,8 @@ def audit(
     report = run(first, last, stated, proposal=proposal, thresholds=frozen)
     picture = _picture(out)
     draw(first, last, report, picture)
-    text = printable([*report.lines(), f"  picture    {picture}"])
-    finish(report.to_json() | {"picture": picture}, text, as_json)
+    lines = [*report.lines(), f"  picture    {picture}"]
+    finish(report.to_json() | {"picture": picture}, lines, as_json)
 
 
 def _picture(out: Path | None) -> Path:
@@ -118,7 +118,7 @@ def _folder(
         f"  pictures   {folder}",
     ]
     summary = {"result": result, "counts": {one: counts[one] for one in Result}, "run": folder}
-    finish(summary | {"episodes": reports}, printable(lines), as_json)
+    finish(summary | {"episodes": reports}, lines, as_json)
 
 
 def _pair(episode: "Episode") -> tuple[Path, Path]:
@@ -149,4 +149,4 @@ def _calibrate(
         "held_out": {found[index].name: result for index, result in fitted.held_out.items()},
     }
     lines = [f"{fitted.result}: {fitted.summary()}", f"wrote {thresholds.name} to {file}"]
-    finish(report, printable(lines), as_json)
+    finish(report, lines, as_json)

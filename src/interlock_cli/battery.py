@@ -110,7 +110,7 @@ def battery(
         summary.write(ledger.folder)
     page = ledger.folder / report.HTML_FILE
     lines = [*summary.lines(), f"report: {page}"]
-    finish(summary.to_json() | {"run": ledger.folder, "report": page}, printable(lines), as_json)
+    finish(summary.to_json() | {"run": ledger.folder, "report": page}, lines, as_json)
 
 
 def _pool(
@@ -170,5 +170,5 @@ def _diff(name: str, folders: list[Path], as_json: bool) -> NoReturn:
     changed = [case for case in new.cases if case in old.cases and was.get(case) != now.get(case)]
     listed = {"gained": difference.gained, "lost": difference.lost, "scenes changed": changed}
     lines = [f"  {what}: {', '.join(names)}" for what, names in listed.items() if names]
-    text = "\n".join([f"{difference.result}: {difference.summary}", *lines])
-    finish(asdict(difference) | {"scenes_changed": changed}, text, as_json)
+    lines.insert(0, f"{difference.result}: {difference.summary}")
+    finish(asdict(difference) | {"scenes_changed": changed}, lines, as_json)

@@ -10,7 +10,7 @@ import typer
 
 from interlock.errors import InputError
 from interlock.result import Result
-from interlock_cli.report import JsonFlag, finish, needs_opengl, needs_ros, printable
+from interlock_cli.report import JsonFlag, finish, needs_opengl, needs_ros
 
 if TYPE_CHECKING:
     from interlock.commission.capture import Capture
@@ -59,7 +59,7 @@ def ready(
     else:
         outcome = "hardware will not move"
     report = {"result": result, "may_move": may_move, "gates": [vars(gate) for gate in gates]}
-    finish(report, "\n".join([*lines, f"{result}: {outcome}"]), as_json)
+    finish(report, [*lines, f"{result}: {outcome}"], as_json)
 
 
 def survey(
@@ -93,7 +93,7 @@ def survey(
         lines.append(f"wrote {out}" + "; approve what it proposes by removing each #" * offers)
     views = rewriting.views_file(out) if measured and found.has_views else None
     report = found.to_json() | {"scene": out if measured else None, "views": views}
-    finish(report, "\n".join([*lines, str(found.result)]), as_json)
+    finish(report, [*lines, str(found.result)], as_json)
 
 
 def shadow(
@@ -130,7 +130,7 @@ def shadow(
     if feed:
         feed.close()
         watcher.problem = feed.problem or watcher.problem
-    finish(watcher.to_json(), printable(list(watcher.lines())), as_json)
+    finish(watcher.to_json(), list(watcher.lines()), as_json)
 
 
 def _capture(scene: "Scene", seconds: int, seed: int) -> "Capture":

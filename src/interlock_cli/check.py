@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from interlock.errors import InputError
-from interlock_cli.report import JsonFlag, finish, printable
+from interlock_cli.report import JsonFlag, finish
 
 
 def check(
@@ -39,4 +39,4 @@ def check(
         cell = cell.model_copy(update={"robot": other.robot})
     names = load_contract(contract) if contract else None
     report = check(trajectory, cell, Options(names, degrees, column, episode, tuple(topic or ())))
-    finish(report.to_json(), printable(report.lines()), as_json)
+    finish(report.to_json(), report.lines(), as_json)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from interlock.errors import InputError
-from interlock_cli.report import JsonFlag, finish, printable
+from interlock_cli.report import JsonFlag, finish
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or an exported ZIP.")]
 Keys = Annotated[
@@ -24,7 +24,7 @@ def verify(run: Run, key: Keys = None, as_json: JsonFlag = False) -> None:
     from interlock.evidence.verify import verify
 
     report = verify(run, trusted(key))
-    finish(report.to_json(), printable(report.lines()), as_json)
+    finish(report.to_json(), report.lines(), as_json)
 
 
 def explain(
@@ -42,7 +42,7 @@ def explain(
     if out.resolve().is_relative_to(run.resolve()):
         raise InputError(f"{out}: a picture there would change the run; choose another --out")
     found = explain(run, out, stop, witness, trusted(key))
-    finish(found.to_json(), printable(found.lines()), as_json)
+    finish(found.to_json(), found.lines(), as_json)
 
 
 def replay(
@@ -58,7 +58,7 @@ def replay(
 
     others = load_scene(scene) if scene else None, load_robot(robot) if robot else None
     found = replay(run, *others, trusted(key))
-    finish(found.to_json(), printable(found.lines()), as_json)
+    finish(found.to_json(), found.lines(), as_json)
 
 
 def export(
@@ -73,7 +73,7 @@ def export(
     out = out or _beside(run, ".zip")
     report = export(run, out, trusted(key))
     lines = [*report.lines(), f"wrote {out}", f"Others check it with --key {report.key}"]
-    finish({**report.to_json(), "run": run, "zip": out}, printable(lines), as_json)
+    finish({**report.to_json(), "run": run, "zip": out}, lines, as_json)
 
 
 def trusted(keys: list[str] | None) -> list[bytes] | None:

@@ -26,8 +26,8 @@ def inspect(
     values = parsed(arguments)
     loaded = load_model(model, values)
     result, words = dry_run(str(loaded.path), values)
-    text = "\n".join([*loaded.lines(), f"{result}: MuJoCo: {words}"])
-    finish({"result": result, **loaded.facts(), "mujoco": words}, text, as_json)
+    lines = [*loaded.lines(), f"{result}: MuJoCo: {words}"]
+    finish({"result": result, **loaded.facts(), "mujoco": words}, lines, as_json)
 
 
 def init(
@@ -47,8 +47,8 @@ def init(
         raise InputError(f"{model} is a mesh; give a URDF, xacro or MJCF")
     robot, scene = write_files(loaded.robot, loaded.path, values, out)
     load_scene(scene)
-    text = f"wrote {robot} and {scene}\nnext: add your cameras, then `interlock survey`"
-    finish({"result": Result.PASS, "robot": robot, "scene": scene}, text, as_json)
+    lines = [f"wrote {robot} and {scene}", "next: add your cameras, then `interlock survey`"]
+    finish({"result": Result.PASS, "robot": robot, "scene": scene}, lines, as_json)
 
 
 def parsed(arguments: list[str] | None) -> dict[str, str]:

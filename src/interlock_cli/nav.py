@@ -45,6 +45,5 @@ def nav(
     report = battery.report(trials, len(chosen) * len(names))
     report |= {"simulator": engine, "graph": graph, "run": str(folder)}
     write_json(folder / "report.json", report)
-    finish(
-        report, f"{report['result']}: {report['summary']}\nreport: {folder}/report.json", as_json
-    )
+    lines = [f"{report['result']}: {report['summary']}", f"report: {folder}/report.json"]
+    finish(report, lines, as_json)

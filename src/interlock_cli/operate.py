@@ -117,4 +117,4 @@ def _operate(
         # The gate can be content while the robot is held for want of a sensor or of the kernel.
         if not all(ok for ok, _ in nodes.values()):
             result = details["result"] = Result.worst([result, Result.UNKNOWN])
-    finish(details, "\n".join([f"{result}: {report.message}", *lines]), as_json)
+    finish(details, [f"{result}: {report.message}", *lines], as_json)

@@ -18,12 +18,9 @@ GET_ROS = "in a clone, run `pip install ./msgs`, or `make setup` and `source set
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
 
 
-def finish(report: Mapping[str, Any], text: str, as_json: bool) -> NoReturn:
-    """Print `report` or `text`, and exit with the code for `report["result"]`.
-
-    The text is printed as it is, so names from users' files need no escaping.
-    """
-    print(json.dumps(report, default=_plain) if as_json else text)
+def finish(report: Mapping[str, Any], lines: list[str], as_json: bool) -> NoReturn:
+    """Print `report` or `lines`, and exit with the code for `report["result"]`."""
+    print(json.dumps(report, default=_plain) if as_json else printable(lines))
     sys.exit(EXIT_CODES[report["result"]])
 
 
@@ -38,7 +35,7 @@ def printable(lines: list[str]) -> str:
 def refuse(error: InputError, as_json: bool) -> NoReturn:
     """Name the bad input in one line on stderr. Nothing was checked, so the result is unknown."""
     line = " ".join(str(error).splitlines())
-    print(f"error: {line}", file=sys.stderr)
+    print(printable([f"error: {line}"]), file=sys.stderr)
     if as_json:
         print(json.dumps({"result": "unknown", "error": line}))
     sys.exit(BAD_INPUT)

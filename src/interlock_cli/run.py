@@ -11,7 +11,15 @@ import typer
 
 from interlock.errors import InputError
 from interlock.result import Result
-from interlock_cli.report import GET_ROS, JsonFlag, finish, has_ros, needs_opengl, needs_ros
+from interlock_cli.report import (
+    GET_ROS,
+    JsonFlag,
+    finish,
+    has_ros,
+    needs_opengl,
+    needs_ros,
+    printable,
+)
 
 if TYPE_CHECKING:
     from interlock.config.scene import Scene
@@ -93,7 +101,7 @@ def run(
         _cut_short(loaded, folder, str(error), as_json)
     except KeyboardInterrupt:
         _cut_short(loaded, folder, "interrupted", as_json)
-    finish(result.to_json(), "\n".join(result.lines()), as_json)
+    finish(result.to_json(), result.lines(), as_json)
 
 
 def _scripted(scene: "Scene") -> bool:
@@ -130,7 +138,8 @@ def _progress() -> Iterator[Callable[["Progress"], None]]:
             nonlocal last
             step = f"{now.time:5.1f} s  step {min(now.step + 1, now.steps)}/{now.steps}"
             if last != (last := (now.step, now.cause)):
-                console.print(f"{step}  {now.label}{now.note and ': '}{now.note}", soft_wrap=True)
+                line = f"{step}  {now.label}{now.note and ': '}{now.note}"
+                console.print(printable([line]), soft_wrap=True)
             doing = "judging the run" if now.step >= now.steps else f"chunk {now.chunks + 1}"
             status.update(Text(f"{step}  {doing}"))
 
@@ -157,9 +166,9 @@ def _serve(scene: "Scene", folder: Path, seed: int, as_json: bool) -> NoReturn:
     if not seal_run(folder):
         _cut_short(scene, folder, "the record was not closed", as_json)
     report = verify(folder)
-    text = "\n".join([*report.lines(), f"run: {folder}"])
+    lines = [*report.lines(), f"run: {folder}"]
     result = Result.worst([report.result, *([report.audit.result] if report.audit else [])])
-    finish(report.to_json() | {"result": result, "run": folder}, text, as_json)
+    finish(report.to_json() | {"result": result, "run": folder}, lines, as_json)
 
 
 def _count_contacts(scene: "Scene", folder: Path) -> int | None:
@@ -180,4 +189,4 @@ def _cut_short(scene: "Scene", folder: Path, why: str, as_json: bool) -> NoRetur
     result = "fail" if contacts else "unknown"
     report = {"result": result, "unpermitted_contacts": contacts, "run": folder, "error": why}
     touched = f"; {contacts} unpermitted contacts" if contacts else ""
-    finish(report, f"{scene.name}: {result}: {why}{touched}\n  run  {folder}", as_json)
+    finish(report, [f"{scene.name}: {result}: {why}{touched}", f"  run  {folder}"], as_json)

@@ -25,4 +25,4 @@ def study(name: str, seeds: str | None, out: Path | None, as_json: bool) -> NoRe
     file = folder / "report.json"
     write_json(file, figures)
     lines = [f"{report.result}: {report.lines[0]}", *report.lines[1:], f"report: {file}"]
-    finish(figures, "\n".join(lines), as_json)
+    finish(figures, lines, as_json)

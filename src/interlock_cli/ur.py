@@ -47,4 +47,4 @@ def ur(
         else:
             status = read()
     lines = [*status.lines(), *["  (a pretend robot)"] * mock]
-    finish(status.to_json() | {"mock": mock}, "\n".join(lines), as_json)
+    finish(status.to_json() | {"mock": mock}, lines, as_json)

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from support.graph import write_scene
+from support.records import SLIDER
 
 from interlock_cli.main import COMMANDS, main
 
@@ -46,6 +47,14 @@ def test_a_mistake_in_a_scene_is_one_line_and_nothing_starts(
     line = fails(capsys, "run", path, "--out", tmp_path / "run", *mode).err
     assert all(word in line for word in [str(path), *words])
     assert not (tmp_path / "run").exists()
+
+
+def test_a_name_in_a_file_can_neither_forge_a_line_nor_steer_the_terminal(tmp_path, capsys):
+    (tmp_path / "arm.urdf").write_text(SLIDER.replace('"slider"', '"a&#x9b;31m&#10;pass: forged"'))
+    with pytest.raises(SystemExit):
+        main(["inspect", str(tmp_path / "arm.urdf")])
+    assert capsys.readouterr().out.startswith(r"a\x9b31m\npass: forged: 1 joints")
+    assert "\x1b" not in fails(capsys, "verify", tmp_path / "\x1b[2J").err
 
 
 def test_bad_input_is_still_one_json_object(capsys):
