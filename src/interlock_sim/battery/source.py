@@ -6,12 +6,10 @@ import platform
 import subprocess
 from functools import cache
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
-import interlock
-import interlock_ros
-import interlock_sim
-
+_PACKAGES = ("interlock", "interlock_ros", "interlock_sim")
 _SUFFIXES = (".py", ".cpp", ".hpp", ".h")
 
 
@@ -19,8 +17,8 @@ _SUFFIXES = (".py", ".cpp", ".hpp", ".h")
 def source_digest() -> str:
     """Covers the library, the nodes and the simulator, and the version of the physics engine."""
     digest = hashlib.sha256(version("mujoco").encode())
-    for package in (interlock, interlock_ros, interlock_sim):
-        root = Path(package.__path__[0])
+    for package in filter(None, map(find_spec, _PACKAGES)):
+        root = Path(package.origin or "").parent
         for path in sorted(root.rglob("*")):
             if path.suffix in _SUFFIXES:
                 digest.update(path.relative_to(root).as_posix().encode() + path.read_bytes())
