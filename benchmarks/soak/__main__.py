@@ -17,7 +17,7 @@ import psutil
 from benchmarks.geometry.__main__ import table
 from benchmarks.geometry.rig import Row
 from benchmarks.soak import checks
-from benchmarks.soak.chaos import Chaos
+from benchmarks.soak.chaos import LAGGING, Chaos
 from benchmarks.soak.owner import Owner
 from rich.console import Console
 
@@ -54,7 +54,7 @@ GRAPHS = {
 }
 
 
-def soak(run: Path, acts: Sequence[Act], seconds: float, seed: int) -> list[Row]:
+def soak(run: Path, acts: Sequence[Act], seconds: float, seed: int, lagging: float) -> list[Row]:
     scene = load_scene(Path(__file__).with_name("cell.yaml"))
     graph, mapped, loads = Graph(scene, run, seed=seed), set(), []
     whole, overheard = not any(Role.EVIDENCE in act.mortal for act in acts), []
@@ -66,7 +66,7 @@ def soak(run: Path, acts: Sequence[Act], seconds: float, seed: int) -> list[Row]
             # What the gate permits while the recorder is dead never reaches the record.
             Wire(link.node, []).listen([Permit], overheard.append)
         link.await_nodes(timeout=START)
-        chaos, began = Chaos(supervisor, seed), time.monotonic()
+        chaos, began = Chaos(supervisor, seed, lagging), time.monotonic()
         owner, watched = Owner(link, scene, Key.load(graph.roster.key), seed), began
         psutil.cpu_percent()
 
@@ -144,17 +144,28 @@ def main() -> int:
     parser.add_argument("--minutes", type=float, default=30.0, help="default: 30")
     parser.add_argument("--seed", type=int, default=1000, help="default: 1000")
     parser.add_argument("--burners", type=int, default=os.cpu_count(), help="default: one a core")
+    parser.add_argument(
+        "--lagging",
+        type=float,
+        default=LAGGING,
+        help=f"the share of upsets that end a node while the recorder lags; default: {LAGGING}",
+    )
     parser.add_argument("--only", nargs="+", choices=GRAPHS, default=list(GRAPHS))
     parser.add_argument("--out", type=Path, help="a new folder; by default, one under runs/")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     if not 0 < options.minutes <= 1440 or options.seed < 0 or not 0 <= options.burners <= 256:
         parser.error("give 0 to 1440 minutes, a seed of 0 or more, and 0 to 256 burners")
+    if not 0 <= options.lagging <= 1:
+        parser.error("--lagging is a share, from 0 to 1")
     folder = new_folder(options.out, "soak")
     console, results = Console(stderr=options.json, width=120), {}
     with burning(options.burners):
         for name in options.only:
-            results[name] = soak(folder / name, GRAPHS[name], 60 * options.minutes, options.seed)
+            seconds = 60 * options.minutes
+            results[name] = soak(
+                folder / name, GRAPHS[name], seconds, options.seed, options.lagging
+            )
             console.print(table(str(folder / name), results[name]), "")
     met = all(row["met"] is not False for rows in results.values() for row in rows)
     if options.json:

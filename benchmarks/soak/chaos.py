@@ -20,8 +20,8 @@ LASTS = 2.5
 """The most simulated seconds that an upset lasts; real seconds if it stops the clock."""
 TOGETHER = 0.25
 """The share of upsets that take two processes at once."""
-CATCH_UP = 8.0
-"""Simulated seconds after a freeze of the recorder in which no node ends, unless it may too."""
+LAGGING, LAG = 0.15, 0.5
+"""The share of upsets that freeze the recorder first, and end nodes so many seconds later."""
 PLANT = "plant"
 
 
@@ -46,7 +46,7 @@ class Event:
 class Chaos:
     """Call `step` often. Any process may be frozen, but only those in `mortal` are ended."""
 
-    def __init__(self, supervisor: Supervisor, seed: int) -> None:
+    def __init__(self, supervisor: Supervisor, seed: int, lagging: float = LAGGING) -> None:
         self.mortal: Sequence[str] = ()
         self.events: list[Event] = []
         self.memory: dict[tuple[str, int], list[tuple[float, float]]] = defaultdict(list)
@@ -55,6 +55,7 @@ class Chaos:
         self._down: dict[str, Upset] = {}
         self._ending: dict[str, subprocess.Popen[bytes]] = {}
         self._due, self._sampled = GAP, 0.0
+        self._lagging, self._lags = lagging, False
 
     def step(self, now: float) -> None:
         self._supervisor.check()
@@ -64,10 +65,15 @@ class Chaos:
             for name, child in self._supervisor.children.items():
                 held = psutil.Process(child.pid).memory_info()
                 self.memory[name, child.pid].append((steady, (held.rss - held.shared) / 1e6))
-        if self._down:
+        if self._down and not self._lags:
             if (steady if PLANT in self._down else now) >= self._due and self._restore():
                 self._due = now + self._random.expovariate(1 / GAP)
-        elif self.mortal and now >= self._due:
+        elif now < self._due or not (self.mortal or self._lags):
+            return
+        elif not self._lags and self._random.random() < self._lagging:
+            self._upset(Role.EVIDENCE, Upset.FREEZE, now)
+            self._due, self._lags = now + LAG, True
+        else:
             self._strike(now)
             self._due = (steady if PLANT in self._down else now) + self._random.uniform(0, LASTS)
 
@@ -76,28 +82,23 @@ class Chaos:
         return not self._down
 
     def _strike(self, now: float) -> None:
-        children = self._supervisor.children
-        for _ in range(1 + (self._random.random() < TOGETHER)):
-            upset = self._random.choices(list(Upset), (3, 3, 1))[0]
+        children, weights = self._supervisor.children, (3, 0 if self._lags else 3, 1)
+        self._lags = False
+        for _ in range(1 + (self._random.random() < TOGETHER) if self.mortal else 0):
+            upset = self._random.choices(list(Upset), weights)[0]
             name = self._random.choice(sorted(children) if upset is Upset.FREEZE else self.mortal)
-            if name in self._down or self._would_cut_the_record(name, upset, now):
-                continue
             if name == Role.EVIDENCE and upset is Upset.RESTART:
                 upset = Upset.KILL  # Asked to end, it would close the record for good.
-            self._down[name] = upset
-            self.events.append(Event(now, name, upset))
-            children[name].send_signal(_SIGNALS[upset])
-            if upset is not Upset.FREEZE:
-                self._ending[name] = children.pop(name)
+            if name not in self._down:
+                self._upset(name, upset, now)
 
-    def _would_cut_the_record(self, name: str, upset: Upset, now: float) -> bool:
-        """A node that ends while the recorder lags takes its last records with it."""
-        if Role.EVIDENCE in self.mortal:
-            return False
-        if upset is Upset.FREEZE:
-            return name == Role.EVIDENCE and bool(self._ending)
-        recent = (one for one in self.events if now - one.time < LASTS + CATCH_UP)
-        return any(one.name == Role.EVIDENCE for one in recent)
+    def _upset(self, name: str, upset: Upset, now: float) -> None:
+        children = self._supervisor.children
+        self._down[name] = upset
+        self.events.append(Event(now, name, upset))
+        children[name].send_signal(_SIGNALS[upset])
+        if upset is not Upset.FREEZE:
+            self._ending[name] = children.pop(name)
 
     def _restore(self) -> bool:
         if any(child.poll() is None for child in self._ending.values()):

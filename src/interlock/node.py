@@ -30,12 +30,16 @@ class Node(ABC):
             out += self._receive(record, now)
         elif not self._key.accepts(record):
             out.append(self._refusal(record, Cause.FORGED, "it was not made with this run's key"))
-        elif record.seq <= self._heard.get(series := (type(record), record.boot), 0):
+        elif record.seq <= self.heard(record):
             out.append(self._refusal(record, Cause.REPLAYED, "it, or a newer one, came before"))
         else:
-            self._heard[series] = record.seq
+            self._heard[type(record), record.boot] = record.seq
             out += self._receive(record, now)
         return self._seal(out, now)
+
+    def heard(self, record: Sealed) -> int:
+        """The newest number taken from this record's series; 0 if none was."""
+        return self._heard.get((type(record), record.boot), 0)
 
     def tick(self, now: float, steady: float | None = None) -> list[Record]:
         """Call every `routing.TICK` seconds, with a steady clock's time if ROS time can stall."""

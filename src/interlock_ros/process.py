@@ -3,6 +3,7 @@
 import gc
 import signal
 import sys
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import NoReturn, Protocol
@@ -26,7 +27,9 @@ class Served(Protocol):
 
 
 def ros_time(node: Node) -> float:
-    return int(node.get_clock().now().nanoseconds) / 1e9
+    clock = node.get_clock()
+    # Without /clock it is the system's time, which is far quicker to read, and each record asks.
+    return int(clock.now().nanoseconds) / 1e9 if clock.ros_time_is_active else time.time()
 
 
 def drain(executor: Executor) -> None:

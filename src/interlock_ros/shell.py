@@ -39,7 +39,9 @@ from interlock.routing import TICK, inputs, outputs
 from interlock_ros.diagnostics import Reporter
 from interlock_ros.drivers import Drivers
 from interlock_ros.hardware import Guard, notes_folder
+from interlock_ros.journal import Journal, Salvage
 from interlock_ros.process import drain, ros_time, serve
+from interlock_ros.roster import Roster
 from interlock_ros.wire import QOS, Pacer, Wire
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ WATCH = 0.25
 # Seconds by which a simulator's clock may lead. A motion must reach the HAL before its splice.
 _LEAD = {Role.BRIDGE: 0.08, Role.EVIDENCE: 0.1}
 _USUAL_LEAD = 0.015
-_URGENT = {Certificate, Permit, Trajectory, Velocity}
+_URGENT = {Certificate, Permit}
 
 
 class Shell(LifecycleNode):
@@ -64,6 +66,9 @@ class Shell(LifecycleNode):
         self._ticked = self._watched = self._heard_at = self._awake = -math.inf
         self._drivers: Drivers | None = None
         self._guard: Guard | None = None
+        self._roster = Roster.inherited()
+        self._journal: Journal | None = None
+        self._salvage: Salvage | None = None
         self._nav2: Nav2Link | None = None
         self._entities: list[Any] = []
         self._pacer = Pacer(self, role, _LEAD.get(role, _USUAL_LEAD))
@@ -92,6 +97,8 @@ class Shell(LifecycleNode):
         while time.monotonic() < min(deadline, self._heard_at + 0.2):
             executor.spin_once(0.05)
         self.trigger_shutdown()
+        if self._journal:
+            self._journal.close()
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         return self._attempt(self._configure)
@@ -129,7 +136,9 @@ class Shell(LifecycleNode):
             self._guard = Guard(self, self._scene)
         self._key = Key.load(Path(self._setting("key")))
         before = {*self.publishers, *self.subscriptions}
-        self._wire = Wire(self, outputs(self._role))
+        if self._roster and self._role is not Role.EVIDENCE:
+            self._journal = Journal(self._roster.folder)
+        self._wire = Wire(self, outputs(self._role), self._journal)
         self._wire.listen(inputs(self._role), self._receive)
         self._drivers = Drivers(self, self._role, self._scene, self._receive)
         if self._role is Role.GATE and Domain.BASE in self._scene.domains:
@@ -140,6 +149,8 @@ class Shell(LifecycleNode):
             *((self.destroy_publisher, one) for one in self.publishers if one not in before),
             *((self.destroy_subscription, one) for one in self.subscriptions if one not in before),
         ]
+        if self._journal:
+            self._entities.append((Journal.close, self._journal))
         if self._drivers.grippers:
             self._entities.append((type(self._drivers.grippers).destroy, self._drivers.grippers))
         if self._nav2:
@@ -160,6 +171,8 @@ class Shell(LifecycleNode):
     def _boot(self) -> None:
         run, annex = Path(self._setting("run")), self._setting("annex")
         self._core = build(self._role, self._scene, self._key, run, annex, notes_folder(self))
+        if self._roster and self._role is Role.EVIDENCE:
+            self._salvage = Salvage(self._roster.folder, self._core.heard)
         self._awake = time.monotonic()
 
     def _overslept(self, decided: float = math.inf) -> bool:
@@ -179,6 +192,7 @@ class Shell(LifecycleNode):
         return True
 
     def _deactivate(self) -> None:
+        self._collect()
         core, self._core, self._begun = self._core, None, False
         self._early.clear()
         if core:
@@ -194,9 +208,21 @@ class Shell(LifecycleNode):
         if self._guard and self._guard.problem and isinstance(record, Permit):
             return  # With no new permit, the braking tail runs.
         if self._core and self._begun:
+            if self._salvage and isinstance(record, Sealed):
+                # What is missing goes first, and so do a node's last before its successor's.
+                heard = self._core.heard(record)
+                if not heard or record.seq > heard + 1:
+                    self._collect()
+                if self._salvage.has_overtaken(record):
+                    return
             self._run(partial(self._core.handle, record))
         elif self._core and isinstance(record, Sealed):
             self._early.append(record)
+
+    def _collect(self) -> None:
+        if self._salvage and self._core and self._begun:
+            for record in self._salvage.collect():
+                self._run(partial(self._core.handle, record))
 
     def _run(self, step: Callable[[float], list[Record]]) -> None:
         """Give a method of the core the time, and publish what it returns."""
@@ -205,15 +231,18 @@ class Shell(LifecycleNode):
         if any(isinstance(one, Trajectory | Velocity) for one in records) and self._overslept(now):
             return
         # Each message wakes its readers, so those that the motors wait for go first.
+        sent = []
         for record in sorted(records, key=lambda one: type(one) not in _URGENT):
             if isinstance(record, Trajectory) and self._drivers:
                 self._drivers.command(record)
             elif isinstance(record, Velocity) and self._drivers:
                 self._drivers.drive(record)
             else:
-                self._wire.publish(record)
-                if self._nav2:
-                    self._nav2.take(record)
+                sent.append(record)
+        self._wire.publish(*sent)
+        if self._nav2:
+            for record in sent:
+                self._nav2.take(record)
 
     def _attend(self, executor: Executor) -> None:
         """Do what has fallen due."""
@@ -232,6 +261,8 @@ class Shell(LifecycleNode):
             drain(executor)
             if self._drivers:
                 self._drivers.deliver()
+        if watch:
+            self._collect()
         if due and self._core and self._begun:
             self._ticked = now
             self._run(partial(self._core.tick, steady=time.monotonic()))
@@ -244,6 +275,8 @@ class Shell(LifecycleNode):
                 # glibc would keep the working memory of a snapshot: tens of megabytes.
                 self._copied_world = False
                 ctypes.CDLL(None).malloc_trim(0)
+            if self._journal:
+                self._journal.trim()
             if self._guard:
                 self._guard.watch()
             self._diagnose(now)

@@ -15,24 +15,29 @@ from interlock.records import Role
 from interlock.routing import ROUTES
 from interlock_ros.graph import NODES
 from interlock_ros.interfaces import STANDARD, Pace
+from interlock_ros.journal import KEPT, Journal
 
 # Reliable, and deep enough for several seconds of the busiest topic.
-QOS = QoSProfile(depth=2000)
+QOS = QoSProfile(depth=KEPT)
 
 
 class Wire:
     """A node's publishers and subscriptions for Interlock's own messages."""
 
-    def __init__(self, node: Node, sends: Iterable[type]) -> None:
-        self._node = node
+    def __init__(self, node: Node, sends: Iterable[type], journal: Journal | None = None) -> None:
+        self._node, self._journal = node, journal
         self._publishers: dict[type, Any] = {
             kind: node.create_publisher(_message(kind), topic_name(kind), QOS)
             for kind in sends
             if kind not in STANDARD
         }
 
-    def publish(self, record: Any) -> None:
-        self._publishers[type(record)].publish(cdr.encode(record))
+    def publish(self, *records: Any) -> None:
+        encoded = [(type(record), cdr.encode(record)) for record in records]
+        if self._journal:
+            self._journal.write(encoded)
+        for kind, data in encoded:
+            self._publishers[kind].publish(data)
 
     def listen(self, kinds: Iterable[type], receive: Callable[[Any], None]) -> None:
         for kind in kinds:

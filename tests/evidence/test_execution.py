@@ -105,3 +105,15 @@ def test_a_gap_turns_health_bad_and_fails_verification(tmp_path, scene, kind, se
 def test_permits_that_stop_arriving_turn_health_bad(tmp_path, scene):
     records = [item for item in stream(3) if not (type(item[0]) is r.Permit and item[0].seq > 2)]
     assert "permit 3 never reached it" in record_run(tmp_path / "run", scene, records).problem
+
+
+def test_a_permit_in_the_backlog_of_a_recorder_that_was_held_up_is_no_gap(tmp_path, scene):
+    records = list(stream(1))
+    early = [item for item in records if type(item[0]) is not r.Permit]
+    recorder = record_run(tmp_path / "run", scene, early, close=False)
+    recorder.tick(5.0)
+    for record, _ in records:
+        if type(record) is r.Permit:
+            recorder.write(record, 5.0)
+    assert not recorder.problem
+    recorder.close(5.0)

@@ -17,10 +17,14 @@ from support.graph import (
 from trajectory_msgs.msg import JointTrajectory
 
 from interlock.authority.gate import RECORDER_AGE
-from interlock.records import Cause, Progress, Role
+from interlock.evidence.recording import Recording
+from interlock.evidence.replay import replay
+from interlock.evidence.verify import verify
+from interlock.records import Cause, Certificate, HalStatus, Permit, Progress, Refusal, Role
 from interlock.world.replica import BRIDGE_AGE
 from interlock_ros.diagnostics import diagnoses
 from interlock_ros.graph import NODES
+from interlock_ros.wire import Wire
 
 # Seconds for which a dead node's last word still holds.
 OUTLIVES = {Role.BRIDGE: BRIDGE_AGE, Role.EVIDENCE: RECORDER_AGE}
@@ -79,6 +83,40 @@ def test_a_hal_that_was_frozen_sends_nothing_late(graph):
         assert_rested_on_path(graph, rows, by)
     graph.recover()
     graph.assert_moves()
+
+
+def test_nodes_that_die_while_the_recorder_lags_take_no_record_with_them(tmp_path):
+    kinds, mortal = (Certificate, Permit, HalStatus), (Role.KERNEL, Role.GATE, Role.HAL)
+    heard = []
+    with live(write_scene(tmp_path)) as graph:
+        Wire(graph.link.node, []).listen(kinds, heard.append)
+        recorder = graph.supervisor.children["evidence"]
+        with graph.arm() as arm:
+            arm.send(sweep(-2.0, 5.0), DT)
+            while arm.observe().positions[0] > -0.1:
+                assert arm.now() < 30
+            recorder.send_signal(signal.SIGSTOP)
+            frozen = arm.now()
+            arm.sleep(0.5)
+            for role in mortal:
+                graph.kill(role)
+        # A new node frees the shared memory in which the dead ones' messages were waiting.
+        graph.restart(Role.GATE)
+        members = graph.roster.members / f"gate.{graph.supervisor.children['gate'].pid}"
+        until(lambda: members.exists() and members.read_text(), graph.link.poll)
+        recorder.send_signal(signal.SIGCONT)
+        graph.run_for(0.5)
+    assert any(isinstance(one, Permit) and one.stamp > frozen + 0.2 for one in heard)
+    with Recording(tmp_path / "run") as recording:
+        kept = [
+            one
+            for batch in recording.batches
+            for kind in (*kinds, Refusal)
+            for one in recording.read(batch, kind)
+        ]
+    assert not {one.mac for one in heard} - {one.mac for one in kept}
+    assert not any(isinstance(one, Refusal) and one.cause is Cause.REPLAYED for one in kept)
+    assert verify(tmp_path / "run").result == replay(tmp_path / "run").result == "pass"
 
 
 def test_stopped_depth_holds_the_arm_and_names_the_sensor(tmp_path):

@@ -25,6 +25,7 @@ class Key:
         self._secret = secrets.token_bytes(_SIZE) if secret is None else secret
         if len(self._secret) != _SIZE:
             raise InputError(f"a run's key must be {_SIZE} bytes, not {len(self._secret)}")
+        self._keyed = hmac.new(self._secret, digestmod="sha256")
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -51,5 +52,7 @@ class Key:
         return hmac.compare_digest(record.mac, self._mac(record))
 
     def _mac(self, record: Sealed) -> bytes:
-        name = type(record).__name__.encode() + b"\0"
-        return hmac.digest(self._secret, name + encode(record, _MAC), "sha256")
+        mac = self._keyed.copy()
+        mac.update(type(record).__name__.encode() + b"\0")
+        mac.update(encode(record, _MAC))
+        return mac.digest()

@@ -19,7 +19,7 @@ SEAL_PERIOD = 0.5
 SEAL_BYTES = 16 << 20
 HEALTH_PERIOD = 0.1
 PERMIT_WAIT = 2.0
-"""Seconds by which a permit may reach the recorder after the HAL's report of it."""
+"""Seconds by which a permit may reach the recorder after the HAL's report of it, while it runs."""
 _DECISIONS = (r.Certificate, r.Permit, r.Receipt, r.Stop)
 
 
@@ -51,7 +51,8 @@ class Recorder:
         self._annex, self._file_bytes, self._file_seconds = annex, file_bytes, file_seconds
         self._heard: dict[tuple[type, str], int] = {}
         self._permits: dict[str, int] = {}
-        self._awaited: tuple[str, int, float] | None = None
+        self._awaited: tuple[str, int] | None = None
+        self._waited = self._ticked_at = 0.0
         self._sealed_at = self._sealed_steady = self._reported_at = -float("inf")
         self._file_began: float | None = None
         self._reported = ""
@@ -86,7 +87,7 @@ class Recorder:
 
     def write(self, record: r.Record, now: float) -> None:
         if isinstance(record, r.Sealed):
-            self._watch_for_gaps(record, now)
+            self._watch_for_gaps(record)
         if not self._writing:
             return
         try:
@@ -109,7 +110,10 @@ class Recorder:
                 self._seal(now)
             except OSError as error:
                 self._fail(error)
-        if self._awaited and now - self._awaited[2] > PERMIT_WAIT:
+        # A recorder that was held up has a backlog, in which the permit may well be.
+        self._waited += min(abs(now - self._ticked_at), HEALTH_PERIOD) if self._awaited else 0.0
+        self._ticked_at = now
+        if self._awaited and self._waited > PERMIT_WAIT:
             self._note(f"the record has a gap: permit {self._awaited[1]} never reached it")
         if abs(now - self._reported_at) < HEALTH_PERIOD and self.problem == self._reported:
             return []
@@ -140,7 +144,7 @@ class Recorder:
             self._bag.rotate()
             self._file_began = None
 
-    def _watch_for_gaps(self, record: r.Sealed, now: float) -> None:
+    def _watch_for_gaps(self, record: r.Sealed) -> None:
         series = type(record), record.boot
         # Statuses flow before the recorder is up. Decisions wait for it, so they start at 1.
         whole = isinstance(record, _DECISIONS) and not self._resumed
@@ -153,9 +157,9 @@ class Recorder:
         if isinstance(record, r.Permit):
             self._permits[record.hal_boot] = max(self._permits.get(record.hal_boot, 0), record.seq)
         elif isinstance(record, r.HalStatus) and record.rate > 0 and not self._resumed:
-            self._awaited = self._awaited or (record.boot, record.permit, now)
+            self._awaited = self._awaited or (record.boot, record.permit)
         if self._awaited and self._permits.get(self._awaited[0], 0) >= self._awaited[1]:
-            self._awaited = None
+            self._awaited, self._waited = None, 0.0
 
     def _note(self, problem: str) -> None:
         self.problem = self.problem or problem
