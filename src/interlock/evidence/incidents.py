@@ -75,7 +75,8 @@ def _events(recording: Recording) -> Iterator[Incident]:
     for batch in recording.batches:
         for channel in batch.starts:
             last = float(batch.times(channel).max(initial=0.0))
-            end = max(end, last)
+            # At an orderly end, the recorder outlives the nodes.
+            end = end if channel.type == type_name(r.RecorderHealth) else max(end, last)
             if channel.type in _VOICES:
                 heard[_VOICES[channel.type]] = last
         for stop in recording.read(batch, r.Stop):
