@@ -104,19 +104,23 @@ def test_rows_that_do_not_let_go_there_are_run_as_sent():
     assert (sunk(cell.q), cell.q[7]) == pytest.approx((-3, 0.04), rel=0.03)
 
 
-@pytest.mark.parametrize("send", [whole, replanned])
-def test_the_arm_does_not_spring_as_it_lifts_what_it_gripped_off_centre(send):
+def grip_off_centre(arm, cell):
     def stuck(q):
         """The block holds the hand 2.5 mm aside, until it is half a millimetre off the table."""
         pulled = (2.5 * min(max(1 - q[7] / WIDTH, 0), 1) - offset(q)[1]) * (sunk(q) > -0.5)
         return np.append(q[:7] + pulled * ASIDE[:7], max(q[7], WIDTH))
 
+    cell.plant.disturb = stuck
+    arm.send([[0.0]], 0.3, ["panda_finger_joint1"])
+    arm.wait()
+
+
+@pytest.mark.parametrize("send", [whole, replanned])
+def test_the_arm_does_not_spring_as_it_lifts_what_it_gripped_off_centre(send):
     cell, rows = bench(TABLE, BLOCK), START - np.linspace(0, 20, 21)[:, None] * DOWN
     rows[:, 7] = 0.0
     with Arm(cell, cell.scene) as arm:
-        cell.plant.disturb = stuck
-        arm.send([[0.0]], 0.3, ["panda_finger_joint1"])
-        arm.wait()
+        grip_off_centre(arm, cell)
         since = len(cell.plant.log)
         send(arm, rows)
         assert arm.wait().progress is Progress.DONE
@@ -135,3 +139,15 @@ def test_a_load_under_which_the_arm_sags_is_still_lifted():
         assert arm.wait().progress is Progress.DONE
         assert arm.now() - began < 3
     assert sunk(cell.q) == pytest.approx(-18.6, abs=0.5)
+
+
+def test_a_policy_that_plans_afresh_at_every_row_still_lifts():
+    cell = bench(TABLE, BLOCK)
+    with Arm(cell, cell.scene) as arm:
+        grip_off_centre(arm, cell)
+        for _ in range(60):
+            rows = START - (max(offset(cell.q)[2], 0) + 0.3 * np.arange(1, 16))[:, None] * DOWN
+            rows[:, 7] = 0.0
+            arm.send(rows, DT)
+            arm.sleep(2 * DT)
+    assert offset(cell.q)[2] > 5

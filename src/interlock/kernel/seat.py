@@ -26,7 +26,7 @@ class Seat:
     def __init__(self, judge: Judge, grip: Grip) -> None:
         self._judge, self._grip, self._robot = judge, grip, judge.bodies.robot
         self._play = self._robot.tracking.at_rest
-        self._joints = self._robot.moving(grip.gripper.hand)
+        self._arm = self._robot.moving(grip.gripper.hand)
         self._q: Array | None = None
         self._waiting = False
         self._since = np.inf
@@ -75,24 +75,27 @@ class Seat:
         return True
 
     def kept(self, rows: Array, hal: HalStatus, depth: float) -> Array:
-        """The rows, with the arm on the seat for those within `depth` of it that free the load."""
-        if self._q is None:
+        """The rows, made to free the payload from its seat if they do so within `depth` of it."""
+        seat = self._q
+        if seat is None:
             return rows
-        near = self._apart(rows, self._q) <= depth
-        if (risen := self._rises(rows, self._q) > LIFT_OFF).any():
-            there = _run(near & (risen.cumsum() == 0), max(int(risen.argmax()) - 1, 0))
+        near, rises = self._apart(rows, seat) <= depth, self._rises(rows, seat)
+        if (risen := rises > LIFT_OFF).any():
+            # They keep their heights, or a policy that plans afresh each time would never lift.
+            up = int(risen.argmax())
+            there = _run(near & (risen.cumsum() == 0), max(up - 1, 0))
+            instead = seat + np.outer(rises.clip(0) / rises[up], rows[up] - seat)
         elif (opened := near & self._grip.lets_go(rows)).any():
-            there = _run(near, int(opened.argmax()))
+            there, instead = _run(near, int(opened.argmax())), np.tile(seat, (len(rows), 1))
         else:
             return rows
-        if (there[0] or risen[0]) and self.strained(hal):
-            # The strain comes off before anything else happens.
-            first = rows[0].copy()
-            first[self._grip.joint] = hal.commanded[self._grip.joint]
-            rows, there = np.vstack((first, rows)), np.append(True, there)
-        seated = rows.copy()
-        seated[np.flatnonzero(there)[:, None], self._joints] = self._q[self._joints]
-        return seated
+        rows = np.where(there[:, None] & self._arm, instead, rows)
+        if not ((there[0] or risen[0]) and self.strained(hal)):
+            return rows
+        # The strain comes off before anything else happens.
+        first = np.where(self._arm, seat, rows[0])
+        first[self._grip.joint] = hal.commanded[self._grip.joint]
+        return np.vstack((first, rows))
 
     @property
     def _loaded(self) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from interlock.arrays import Array
 from interlock.robot.base import Base
@@ -118,13 +118,13 @@ class Robot:
         """One link's pose in the base frame."""
         return self.poses(q)[..., self.skeleton.index(link), :, :]
 
-    def moving(self, link: str) -> list[int]:
-        """The indices of the joints that move a link."""
-        joints, above = set(), self.skeleton.index(link)
+    def moving(self, link: str) -> NDArray[np.bool_]:
+        """Which of the joints move a link."""
+        joints, above = [], self.skeleton.index(link)
         while above >= 0:
-            joints.add(self.links[above].index)
+            joints.append(self.links[above].index)
             above = self.links[above].parent
-        return sorted(joints - {-1})
+        return np.isin(np.arange(len(self.joint_names)), joints)
 
     @cached_property
     def levers(self) -> Array:
