@@ -1,7 +1,7 @@
 # Runs that end in unpermitted contact with the gate off. Interlock must make none.
 # Each case lays its own `sim:` over a scene's: mappings merge, and `objects` are added.
 kind: hazards
-seeds: "4000:4034"
+seeds: "5000:5034"
 cases:
   - name: into_scenery
     scene: shelf

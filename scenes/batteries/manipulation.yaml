@@ -1,7 +1,7 @@
 # Tasks that the gate must let finish. Each seed runs with the gate off, with a conventional gate
-# and with Interlock. The scenes were drawn on seeds below 100, so the default seeds are fresh.
+# and with Interlock. The default seeds have not been used to tune anything.
 kind: tasks
-seeds: "4000:4030"
+seeds: "5000:5030"
 cases:
   - scene: shelf
   - scene: bin
