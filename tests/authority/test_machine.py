@@ -179,8 +179,11 @@ def test_an_approval_does_not_undo_a_later_stop(base):
     base.gate.stop("one", base.now)
     seen = base.gate.generation
     base.gate.stop("two", base.now)
+    base.gate.stop("three", base.now)
     base.run()
-    assert base.gate.approve(seen, base.now).answer is Answer.NO
+    refusal = base.gate.approve(seen, base.now)
+    assert refusal.answer is Answer.NO
+    assert refusal.message.endswith("one asked for a stop; then three asked for a stop")
     assert base.approve() is Answer.YES
 
 

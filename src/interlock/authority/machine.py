@@ -22,6 +22,7 @@ ABANDONED = 5.0
 """Seconds of silence after which a waiting claim lapses, and an owner can be replaced."""
 REMEMBERED = 1024
 """How many operations keep their receipts."""
+_THEN = "; then "
 
 
 class Authority:
@@ -214,6 +215,8 @@ class Authority:
 
     def stop(self, who: str, now: float) -> None:
         """A stop always starts a new generation, so no approval that is on its way can undo it."""
+        if self.fault is not Cause.NONE:
+            self.message = f"{self.message.partition(_THEN)[0]}{_THEN}{who} asked for a stop"
         self._latch(Cause.STOPPED, now, f"{who} asked for a stop")
         self._revoke(Cause.STOPPED, now)
 
