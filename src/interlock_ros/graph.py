@@ -122,8 +122,8 @@ class Graph:
             self.processes.append(Process(WITNESS, ("-P", "-m", "interlock_ros.witness"), shared))
         self.policy: tuple[str, ...] = ()
         """Python's arguments for the scene's scripted policy, where it needs a process."""
-        if scene.sim and scene.sim.get("policy"):
-            self.policy = ("-P", "-u", "-m", "interlock_sim.nodes.policy", str(folder), str(seed))
+        if scene.sim and (scene.sim.get("policy") or (scene.sim.get("terrain") or {}).get("route")):
+            self.policy = ("-P", "-m", "interlock_sim.nodes.policy", str(folder), str(seed))
         if simulated:
             own = self._parameters("sim", scene=str(scene.source), seed=seed, **sim or {})
             mobile = Domain.BASE in scene.domains

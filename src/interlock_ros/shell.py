@@ -279,7 +279,7 @@ class Shell(LifecycleNode):
                 self._journal.trim()
             if self._guard:
                 self._guard.watch()
-            self._diagnose(now)
+            self._diagnose(ros_time(self))
 
     def _diagnose(self, now: float) -> None:
         if not self._core:

@@ -88,9 +88,14 @@ def conclude(
 
 
 def count_contacts(scene: Scene, folder: Path) -> int | None:
-    """Write what can be said of a run with no finished script. None if it has no arm's truth."""
+    """Write what can be said of a run with no finished script. None if it has no truth."""
     try:
-        count = len(judge(Truth.load(folder), scene).unpermitted)
+        if scene.load_robot().joint_names:
+            count = len(judge(Truth.load(folder), scene).unpermitted)
+        else:
+            from interlock_sim.mobile.truth import BaseTruth
+
+            count = int(BaseTruth.load(folder, scene).clearance() <= 0)
         if not (folder / RESULT).exists():
             (folder / RESULT).write_text(json.dumps({"unpermitted_contacts": count}))
     except (InputError, OSError):

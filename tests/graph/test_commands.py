@@ -12,6 +12,8 @@ import pytest
 from support.graph import DT, INTERLOCK, PATIENCE, off_path, sweep, until, write_scene
 
 import interlock
+from interlock.config.reading import read_yaml
+from interlock.files import find
 from interlock.records import Cause, Progress
 from interlock.transport import AuthorityError
 from interlock_ros.roster import Roster
@@ -116,9 +118,19 @@ def test_the_launch_file_starts_the_same_graph(tmp_path):
     until(lambda: not Roster.running())
 
 
-def test_a_launched_run_is_scored_and_signed_when_its_launcher_lets_go(tmp_path):
+def write_rover(folder):
+    scene = read_yaml(find("rover", "scenes"))
+    scene["contract"] = str(find("rover", "scenes").parent / scene["contract"])
+    scene["sim"]["terrain"] |= {"route": [{"to": [-1.0, -0.6]}], "min_gain": 0}
+    (folder / "rover.yaml").write_text(json.dumps(scene))
+    return folder / "rover.yaml"
+
+
+@pytest.mark.parametrize("rover", [False, True])
+def test_a_launched_run_is_scored_and_signed_when_its_launcher_lets_go(tmp_path, rover):
     """The launch file's own steps, without launch."""
-    path = write_scene(tmp_path, {"policy": {"steps": [{"joints": {"panda_joint1": -0.3}}]}})
+    policy = {"policy": {"steps": [{"joints": {"panda_joint1": -0.3}}]}}
+    path = write_rover(tmp_path) if rover else write_scene(tmp_path, policy)
     prepare = [sys.executable, "-m", "interlock_ros.prepare", path, "0", tmp_path / "run"]
     with subprocess.Popen(prepare, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as preparer:
         graph = json.loads(preparer.stdout.readline())
@@ -132,6 +144,6 @@ def test_a_launched_run_is_scored_and_signed_when_its_launcher_lets_go(tmp_path)
         ]
         assert start(*graph["policy"]).wait(PATIENCE) == 0
     until(lambda: not Roster.running())
-    assert [child.wait(PATIENCE) for child in children] == [0] * 6
+    assert [child.wait(PATIENCE) for child in children] == [0] * (7 if rover else 6)
     report = run("verify", tmp_path / "run")[1]
     assert (report["evidence"], report["execution"], report["task"]) == ("pass",) * 3

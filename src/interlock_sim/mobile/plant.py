@@ -57,7 +57,7 @@ class BasePlant:
             Scan: deque(maxlen=5),
         }
         self._rows, self._commands, self._shifts = array("d"), array("d"), array("d")
-        self._steps = 0
+        self._steps, self._seed = 0, seed
 
     def command(self, trajectory: Trajectory) -> None:
         raise InputError("this plant has no arm")
@@ -98,6 +98,7 @@ class BasePlant:
                 rows=np.reshape(self._rows, (-1, 6)),
                 commands=np.reshape(self._commands, (-1, 3)),
                 shifts=np.reshape(self._shifts, (-1, 4)),
+                seed=self._seed,
             )
             self._out = None
 

@@ -53,6 +53,14 @@ class Rover:
         return np.vstack([np.insert(corners, 2, z, axis=1) for z in (BOTTOM, TOP)])
 
     @property
+    def solid(self) -> Array:
+        """With the wheels and casters, which stand out from a small body."""
+        turns = np.linspace(0, np.pi * 2, 32, endpoint=False)
+        ring = np.column_stack((np.cos(turns), np.sin(turns), np.ones(len(turns))))
+        centres = self.half_track * ring[::8] * (1, 1, 0)
+        return np.vstack((self.body, *(centre + WHEEL * ring for centre in centres)))
+
+    @property
     def half_track(self) -> float:
         return 0.8 * float(self.base.edges[1].min())
 

@@ -7,6 +7,7 @@ import coal
 import numpy as np
 
 from interlock.arrays import Array
+from interlock.config.scene import Scene
 from interlock.records import Goal
 from interlock.robot.transforms import from_rpy
 from interlock_sim.mobile import navigator, plant
@@ -36,6 +37,12 @@ class BaseTruth:
         """The navigator's commands: time, speed, turn, and the goal's x and y."""
         self.sources = _sources(commands, self.proposed)
         """For each applied command, the goal that it was for; None if not the navigator's."""
+
+    @classmethod
+    def load(cls, folder: Path, scene: Scene) -> "BaseTruth":
+        """With the scene's objects where that run's seed put them."""
+        with np.load(folder / plant.LOG_FILE) as log:
+            return cls(folder, Rover.of(scene, int(log["seed"])))
 
     def applied(self, goal: Goal) -> Array:
         """When the drive took commands that were for this goal."""
@@ -76,7 +83,7 @@ class BaseTruth:
 
     def clearance(self) -> float:
         """The least metres between the moving base and any object, by coal."""
-        body, request, least = convex(self._rover.body), coal.DistanceRequest(), math.inf
+        body, request, least = convex(self._rover.solid), coal.DistanceRequest(), math.inf
         rows = np.flatnonzero(self.moving)
         places = [from_rpy((x, y, 0), (0, 0, yaw)) for x, y, yaw in self.poses[rows[::2]]]
         frames = [coal.Transform3s(one[:3, :3], one[:3, 3]) for one in places]

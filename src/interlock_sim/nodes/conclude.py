@@ -7,10 +7,10 @@ from pathlib import Path
 from interlock.config.scene import load_scene
 from interlock.evidence.seals import seal_run
 from interlock_ros.roster import Roster
-from interlock_sim.run import conclude, count_contacts
+from interlock_sim.run import count_contacts
 
 PLAYED = "played.pickle"
-"""The scripted policy leaves `conclude`'s arguments here, in the graph's private folder."""
+"""The scripted policy leaves a `conclude` and its arguments here, in the graph's private folder."""
 
 
 def main(roster: Roster) -> None:
@@ -18,7 +18,8 @@ def main(roster: Roster) -> None:
     try:
         scene = load_scene(roster.scene)
         if played.exists():
-            conclude(scene, run, *pickle.loads(played.read_bytes()))
+            conclude, *arguments = pickle.loads(played.read_bytes())
+            conclude(scene, run, *arguments)
         else:
             count_contacts(scene, run)
     finally:

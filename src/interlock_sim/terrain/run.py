@@ -17,7 +17,7 @@ from interlock.files import write_json
 from interlock.policy.driver import BaseObservation, Driver, drive
 from interlock.records import Cause
 from interlock.result import Result
-from interlock.transport import AuthorityError
+from interlock.transport import AuthorityError, Transport
 from interlock_sim.config import SimConfig, sim_config
 from interlock_sim.episode import Progress
 from interlock_sim.mobile.bench import Rig, in_process
@@ -86,21 +86,44 @@ def run_terrain(
     picture: bool = True,
 ) -> TerrainResult:
     """Play one episode on `rig`, into the empty `folder`."""
+    policy = grader_of(scene)
+    with rig(scene, seed, folder, Engine.MUJOCO) as host:
+        episode = play(scene, policy, host.transport, progress)
+    result = conclude(scene, folder, seed, getattr(rig, "__name__", ""), episode, picture)
+    execution, evidence = with_record(folder, result.findings["execution"])
+    findings = Findings(execution=execution, evidence=evidence, task=result.findings["task"])
+    return replace(result, findings=findings)
+
+
+def grader_of(scene: Scene) -> Grader:
+    terrain = sim_config(scene).terrain
+    with blame(scene.source):
+        if not (terrain and terrain.route):
+            raise InputError("sim.terrain.route: missing, so there is no scripted policy to run")
+        return Grader(scene, terrain)
+
+
+def play(
+    scene: Scene, policy: Grader, transport: Transport, progress: Report = lambda _: None
+) -> Episode:
+    episode = Episode()
+    assert scene.contract
+    try:
+        with drive(scene, transport, contract=scene.contract, policy=POLICY) as rover:
+            _play(rover, policy, sim_config(scene), episode, progress)
+    except ObservationError as error:
+        episode.ending, episode.note = Ending.NO_OBSERVATION, str(error)
+    except AuthorityError as error:
+        episode.ending, episode.note = Ending.REVOKED, str(error)
+    return episode
+
+
+def conclude(
+    scene: Scene, folder: Path, seed: int, rig: str, episode: Episode, picture: bool
+) -> TerrainResult:
+    """Judge an episode whose plant has ended, and write its result."""
     config, contract = sim_config(scene), scene.contract
     assert config.terrain and contract and contract.terrain
-    with blame(scene.source):
-        if not config.terrain.route:
-            raise InputError("sim.terrain.route: missing, so there is no scripted policy to run")
-        policy, episode = Grader(scene, config.terrain), Episode()
-    with rig(scene, seed, folder, Engine.MUJOCO) as host:
-        try:
-            with drive(scene, host.transport, contract=contract, policy=POLICY) as rover:
-                _play(rover, policy, config, episode, progress)
-        except ObservationError as error:
-            episode.ending, episode.note = Ending.NO_OBSERVATION, str(error)
-        except AuthorityError as error:
-            episode.ending, episode.note = Ending.REVOKED, str(error)
-
     truth = BaseTruth(folder, Rover.of(scene, seed))
     clearance = truth.clearance()
     with np.load(folder / TERRAIN_FILE) as log:
@@ -115,7 +138,7 @@ def run_terrain(
         "run": str(folder),
         "scene": scene.name,
         "seed": seed,
-        "rig": getattr(rig, "__name__", ""),
+        "rig": rig,
         "policy": POLICY,
         "ending": episode.ending,
         "seconds": episode.seconds,
@@ -134,9 +157,7 @@ def run_terrain(
         from interlock_sim.terrain.picture import draw
 
         draw(folder / PICTURE_FILE, contract, config.terrain, surfaces, truth.poses, episode.shown)
-    execution, evidence = with_record(folder, findings["execution"])
-    findings = Findings(execution=execution, evidence=evidence, task=findings["task"])
-    return replace(result, findings=findings)
+    return result
 
 
 def _play(
