@@ -90,7 +90,8 @@ class Salvage:
         return True
 
     def _entries(self, page: Path, start: int) -> list[tuple[str, bytes]]:
-        entries, self._read[page] = [], start
+        entries: list[tuple[str, bytes]] = []
+        self._read[page] = start
         # The last step may be unfinished. Then none of it has been published.
         with suppress(FileNotFoundError, EOFError, ValueError, TypeError), page.open("rb") as file:
             file.seek(start)
