@@ -79,7 +79,9 @@ class Joiner:
             onward, places = self._onward(q, slope, rows, dt, dt)
         else:
             passed, first = self._entry(q, slope, rows, dt)
-            onward, places = self._onward(q, slope, rows[passed:], dt, first)
+            # The turn into a new plan is on no path that was asked for, so it may swing wide.
+            onward, places = self._onward(q, None, rows[passed:], dt, first)
+            onward.velocities[0] = slope
             rate = float(np.interp(leave, path.times, old.schedule.rates))
             onward = blend(self._robot, onward, rate)
         return kept.then(onward), kept.end + np.concatenate((np.zeros(passed), places))
