@@ -12,6 +12,7 @@ from support.cell import Cell
 from interlock import InputError, load_robot
 from interlock.client import Arm
 from interlock.config.scene import parse_scene
+from interlock.hal.drive import LEAD, Drive
 from interlock.motion.follower import Follower
 from interlock.motion.rows import MAX_ROWS, read_rows
 from interlock.motion.schedule import Handover
@@ -108,6 +109,22 @@ def test_braking_and_resuming_keep_to_the_path_the_limits_and_the_stop(seed):
         np.testing.assert_allclose(curve(run)(times), on_path, atol=5e-5)
         place, rate = run.cursor(random.uniform(0, 0.15))
     assert place > 0.05
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_news_that_comes_too_late_never_lengthens_the_braking_tail(seed):
+    random = np.random.default_rng(seed)
+    motion = SHAPER.start(ROBOT.home, ramp(ROBOT.home, 1.0, 50), DT, 0.0, freely).motion
+    drive = Drive(ROBOT, ROBOT.home, 0.0)
+    assert not drive.take(motion, "one", 1.0, 0.0)
+    drive.run(1.0, 0.8, 0.0)
+    # Just within what braking a little harder allows.
+    place, rate = drive.cursor(0.4 + LEAD)
+    stop = Follower(motion, ROBOT).rest(place, rate * random.uniform(0.985, 0.999))
+    drive.run(stop, 0.8, 0.4)
+    for now in np.sort(random.uniform(0.4, 0.5, 4)):
+        drive.run(stop - random.uniform(0, 0.01), 0.8, now)
+        assert drive.plan.positions[-1, 0] <= motion.at(stop)[0][0] + 1e-9
 
 
 @pytest.mark.parametrize("seed", range(10))

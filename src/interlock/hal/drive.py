@@ -74,7 +74,10 @@ class Drive:
         if old.end < now:
             old = _joined(old, slice(None), _resting(old.positions[-1], old.places[-1], 0.0), now)
         first, last = old.times.searchsorted((now - MEMORY, start - _SLIVER))
-        plan = self.plan = _joined(old, slice(max(first - 1, 0), last), run, start)
+        # If it is too late to stop, the tail that was sent may brake a hair harder than a new one.
+        if run.places[-1] <= max(clear_to, old.places[-1]) + 1e-9:
+            self.plan = _joined(old, slice(max(first - 1, 0), last), run, start)
+        plan = self.plan
         # It starts in the past, because some controllers drop their old trajectory on arrival.
         sent = slice(max(int(plan.times.searchsorted(now, "right")) - 1, 0), None)
         times, names = plan.times[sent], self._robot.joint_names

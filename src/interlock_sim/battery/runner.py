@@ -92,7 +92,8 @@ class Ledger:
         return self.folder / "trials" / f"{order.name}.json"
 
     def _write(self, order: Order, trial: Trial, keep: bool) -> Trial:
-        worth_a_look = trial.outcome is Outcome.ERROR or trial.lost(self.kind)
+        broken = trial.outcome in (Outcome.ERROR, Outcome.UNPERMITTED_MOTION)
+        worth_a_look = broken or trial.lost(self.kind)
         kept = (keep or worth_a_look) and self._run(order).is_dir()
         earlier = _read(self._file(order))
         errors = [*earlier.earlier_errors, earlier.summary] if earlier else []
