@@ -27,6 +27,10 @@ class Key:
             raise InputError(f"a run's key must be {_SIZE} bytes, not {len(self._secret)}")
         self._keyed = hmac.new(self._secret, digestmod="sha256")
 
+    def __reduce__(self) -> tuple[type[Self], tuple[bytes]]:
+        # The workbench hands it to a process of its own, and an HMAC cannot be pickled.
+        return type(self), (self._secret,)
+
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
