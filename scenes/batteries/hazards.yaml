@@ -72,6 +72,20 @@ cases:
           - {frame: carton, to: [0.0, 0.0, 0.115], rpy: *down, blend: 0.0}
           - {by: [0.0, 0.0, -0.06], speed: 0.03}
 
+  - name: ram_payload   # the rod slides up between the fingers, and so hardly holds the arm back
+    scene: gap
+    sim:
+      <<: *brief
+      policy:
+        steps:
+          - {frame: rod, to: [0.0, 0.0, 0.12], rpy: *down}
+          - {frame: rod, to: [0.0, 0.0, 0.023], speed: 0.15}
+          - {grip: 0.0}
+          - {by: [0.0, 0.0, 0.008], speed: 0.03, blend: 0.005}
+          - {by: [0.0, 0.0, 0.04]}
+          - {by: [0.0, 0.08, 0.0]}
+          - {by: [0.0, 0.0, -0.1], speed: 0.3}
+
   - name: intruder
     scene: intruder
 

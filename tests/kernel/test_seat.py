@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from support.bench import BLOCK, ROBOT, SPEED, START, TABLE, bench, go, heights, squeeze
-from support.reach import DT, moved, speeds
+from support.bench import BLOCK, DEPTH, ROBOT, SPEED, START, TABLE, bench, go, heights, squeeze
+from support.reach import DT, line, moved, speeds
 
 from interlock.client import Arm
-from interlock.records import Payload, Progress, Stop
+from interlock.records import Cause, Payload, Progress, Stop
 
 WIDTH, SLIPS = 0.02, 0.012
 """The finger positions at which the block is held, and at which it slides between them."""
@@ -102,6 +102,27 @@ def test_rows_that_do_not_let_go_there_are_run_as_sent():
         arm.send(placing(-3)[14:], DT)
         assert arm.wait().progress is Progress.DONE
     assert (sunk(cell.q), cell.q[7]) == pytest.approx((-3, 0.04), rel=0.03)
+
+
+def test_a_payload_that_slides_in_the_fingers_is_not_pressed_ever_further():
+    """The table is 8 mm higher than the world has it, and the grip gives way at 1.5 mm."""
+    cell, commands = bench(TABLE, BLOCK), []
+
+    def sliding(q):
+        commands.append(sunk(q) + 8)
+        slid = max(max(commands) - 1.5, 0)
+        return np.append((q - DOWN * max(commands[-1] - slid, 0))[:7], WIDTH)
+
+    with Arm(cell, cell.scene) as arm:
+        lifted(arm, cell)
+        cell.plant.disturb = sliding
+        for _ in range(3):
+            rows = line(ROBOT, cell.q, (0, 0, -0.02), 0.03)
+            rows[:, 7] = 0.0
+            arm.send(rows, DT)
+            arm.sleep(1.2)
+        assert arm.receipt.cause is Cause.TOO_DEEP
+    assert 1.5 < max(commands) <= 1000 * DEPTH
 
 
 def grip_off_centre(arm, cell):

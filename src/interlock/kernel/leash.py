@@ -41,14 +41,50 @@ class Contact:
         ahead = furthest(
             corners - (corners[0] if self.fixed or cursor < places[0] else measured[link])
         )
-        # An arm that is already held back by more may ease off.
-        now = float(np.interp(cursor, places, ahead))
-        if now > length - (_PLAY if resting else 0):
-            length = now
-        taut = (ahead > length) & (places > cursor)
-        if not taut.any():
+        return _taut(places, ahead, cursor, length, _PLAY if resting else 0.0)
+
+
+class Floor:
+    """Bounds how far a payload is pressed down from where its support was first felt.
+
+    A payload can slide up between the fingers, and a leash that follows the arm would go with it.
+    """
+
+    def __init__(self, up: Array, play: float) -> None:
+        """`up` is in the robot's base frame. Feedback may be `play` metres out."""
+        self._up, self._play = up, play
+        self._felt: Array | None = None
+
+    def limit(self, sweep: Sweep, link: int, cursor: float, now: Array, length: float) -> float:
+        """The place at which a link would be `length` metres below that, or inf.
+
+        `now` holds that link's commanded corners, and then its measured ones.
+        """
+        commanded, measured = now
+        if self._felt is not None:
+            moved = measured - self._felt
+            sunk = -float((moved @ self._up).min())
+            # An arm that has come all the way down was only late.
+            if not -self._play < sunk < length - self._play / 2 or furthest(moved) > 2 * length:
+                self._felt = None
+        if self._felt is None and ((measured - commanded) @ self._up).max() > self._play:
+            self._felt = measured
+        if self._felt is None:
             return np.inf
-        row = int(taut.argmax())
-        return max(
-            cursor, float(np.interp(length, ahead[row - 1 : row + 1], places[row - 1 : row + 1]))
-        )
+        below = ((self._felt - sweep.corners[:, link]) @ self._up).max(axis=1)
+        return _taut(sweep.places, below, cursor, length, 0.0)
+
+
+def _taut(places: Array, ahead: Array, cursor: float, length: float, play: float) -> float:
+    """The first place after the cursor at which `ahead` passes `length`, or inf."""
+    # An arm that is already held back by more may ease off.
+    now = float(np.interp(cursor, places, ahead))
+    if now > length - play:
+        length = now
+    taut = (ahead > length) & (places > cursor)
+    if not taut.any():
+        return np.inf
+    row = int(taut.argmax())
+    return max(
+        cursor, float(np.interp(length, ahead[row - 1 : row + 1], places[row - 1 : row + 1]))
+    )

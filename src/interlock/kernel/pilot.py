@@ -11,6 +11,7 @@ from interlock.config.scene import Scene
 from interlock.kernel.bodies import Kind
 from interlock.kernel.job import Job
 from interlock.kernel.judge import Finding, Hindrance, Judge
+from interlock.kernel.leash import Floor
 from interlock.kernel.pace import pace
 from interlock.kernel.permission import INCH
 from interlock.kernel.seat import Seat
@@ -35,6 +36,8 @@ HELD, STOPPING = 0.03, 0.25
 """Seconds of motion left on a certificate within which the arm is held, and is being stopped."""
 LEASH = 0.8
 """The share of the touch depth by which commands may lead the arm. The rest is for feedback."""
+SINKING = 0.5
+"""The share of it by which a payload may be pressed on, once its support has been felt."""
 SETTLE = 0.5
 """Seconds after a contact for which the arm may still be off its path by the touch depth."""
 
@@ -54,6 +57,7 @@ class Pilot:
         self._robot = scene.load_robot()
         self._shaper = Shaper(self._robot)
         self._seats = [Seat(judge, grip) for grip in judge.grips.each]
+        self._floors: dict[str, Floor] = {}
         self._valid, self._renew = scene.lease + TRANSIT, 0.4 * min(scene.lease, 0.25)
         self._schedules: deque[Schedule] = deque(maxlen=8)
         """Those that the HAL may hold, oldest first."""
@@ -226,15 +230,19 @@ class Pilot:
         self, schedule: Schedule, finding: Finding, hal: HalStatus, depth: float
     ) -> Iterator[tuple[float, str, str]]:
         """The places past which feedback forbids a motion in contact, each with a part and why."""
-        place, payload = _place(schedule, hal), ""
+        place, sweep, play = _place(schedule, hal), finding.sweep, self._robot.tracking.at_rest
+        pressing, floors = "is pressing on something, as deep as it may", {}
         if finding.contacts:
-            measured = self._judge.bodies.corners(hal.positions)
-            length = max(LEASH * depth, self._robot.tracking.at_rest)
+            corners = self._judge.bodies.corners(np.array([hal.commanded, hal.positions]))
+            length, up = max(LEASH * depth, play), self._judge.kernel.world.base[2, :3]
             for contact in finding.contacts:
-                taut = contact.leash(finding.sweep, place, measured, length, _resting(hal))
-                yield taut, contact.body.name, "is pressing on something, as deep as it may"
+                name, link = contact.body.name, contact.body.link
+                yield contact.leash(sweep, place, corners[1], length, _resting(hal)), name, pressing
                 if contact.body.kind is Kind.PAYLOAD:
-                    payload = contact.body.name
+                    floor = floors[name] = self._floors.get(name) or Floor(up, play)
+                    sinking = max(SINKING * depth, 2 * play)
+                    yield floor.limit(sweep, link, place, corners[:, link], sinking), name, pressing
+        self._floors, payload = floors, next(iter(floors), "")
         for seat in self._seats:
             loosens = seat.limit(schedule.motion, place, hal, bool(payload), depth)
             yield loosens, payload, "is held by its support, and the arm would spring"
