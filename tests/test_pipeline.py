@@ -160,6 +160,22 @@ def test_the_death_of_any_node_brings_the_arm_to_rest_on_its_path(role, tmp_path
     assert np.abs(log[:, 1:] - robot.home[1:]).max() < 1e-9
 
 
+@pytest.mark.parametrize(("late", "progress"), [(0.3, Progress.DONE), (9.0, Progress.REFUSED)])
+def test_a_chunk_that_overtakes_the_gates_news_is_sent_again(late, progress):
+    cell = Cell()
+    kernel, handle = cell.nodes[Role.KERNEL], cell.nodes[Role.KERNEL].handle
+    kernel.handle = lambda record, now: (
+        [] if isinstance(record, GateStatus) and now < heard_from else handle(record, now)
+    )
+    heard_from = np.inf
+    with interlock.connect(cell.scene, cell) as arm:
+        heard_from, goal = arm.now() + late, arm.observe().positions + np.eye(8)[0] * 0.1
+        arm.send([goal], 0.5)
+        assert arm.wait().progress is progress
+        assert arm.now() < heard_from - late + 2
+    assert cell.q[0] == pytest.approx(0.1 * (progress is Progress.DONE), abs=0.002)
+
+
 def test_a_second_client_is_refused_unless_it_outranks_the_first():
     cell = Cell()
     policy = Arm(cell, cell.scene).__enter__()

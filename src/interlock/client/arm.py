@@ -34,7 +34,7 @@ from interlock.records import (
     Receipt,
     Touch,
 )
-from interlock.transport import AuthorityError, Line, Transport
+from interlock.transport import RETRY, AuthorityError, Line, Transport
 
 if TYPE_CHECKING:
     from interlock.plans import Plan
@@ -46,6 +46,8 @@ _RECENT = 0.05
 _AT_START = 0.002
 """Metres at the links within which the arm is at a plan's first row."""
 _UNDER_WAY = (Progress.PENDING, Progress.RUNNING, Progress.HELD)
+_OVERTOOK = (Cause.NOT_OWNER, Cause.OLD_GENERATION, Cause.NO_FEEDBACK)
+"""How the kernel refuses a chunk that reaches it before the gate's or the HAL's news does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,14 +209,16 @@ class Arm:
         touch: Touch | None,
         lineage: tuple[Derivation, ...] = (),
     ) -> Receipt:
-        line = self._line
-        self._chunks, self._seen = self._chunks + 1, None
-        chunk = Chunk(line.name, self._turn.generation, self._chunks, self.now(), names, rows, dt)
-        line.transport.publish(replace(chunk, touch=touch, lineage=lineage))
-        receipt = self._await_receipt(None, self._turn.timeout)
-        if receipt.cause in (Cause.NOT_OWNER, Cause.OLD_GENERATION):
-            self._turn.wait(self._turn.require, LOST)  # The gate's next status says why.
-        return self._told(receipt)
+        line, turn, give_up = self._line, self._turn, self.now() + LOST
+        while True:
+            self._chunks, self._seen = self._chunks + 1, None
+            chunk = Chunk(line.name, turn.generation, self._chunks, self.now(), names, rows, dt)
+            line.transport.publish(replace(chunk, touch=touch, lineage=lineage))
+            receipt = self._await_receipt(None, turn.timeout)
+            if receipt.cause not in _OVERTOOK or chunk.stamp >= give_up:
+                return self._told(receipt)
+            # If the turn has ended, the gate's next status says why.
+            turn.wait(turn.require, RETRY)
 
     def wait(self) -> Receipt:
         """Wait until the last chunk has ended."""
