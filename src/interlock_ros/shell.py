@@ -42,7 +42,7 @@ from interlock_ros.hardware import Guard, notes_folder
 from interlock_ros.journal import Journal, Salvage
 from interlock_ros.process import drain, ros_time, serve
 from interlock_ros.roster import Roster
-from interlock_ros.wire import QOS, Pacer, Wire
+from interlock_ros.wire import QOS, Pacer, Wire, announce
 
 if TYPE_CHECKING:
     from interlock_ros.nav2 import Nav2Link
@@ -53,6 +53,7 @@ WATCH = 0.25
 _LEAD = {Role.BRIDGE: 0.08, Role.EVIDENCE: 0.1}
 _USUAL_LEAD = 0.015
 _URGENT = {Certificate, Permit}
+_SENSED = outputs(Role.PLANT)
 
 
 class Shell(LifecycleNode):
@@ -61,7 +62,9 @@ class Shell(LifecycleNode):
         self._role = role
         self._core: Node | None = None
         self._failure: Exception | None = None
-        self._begun = self._copied_world = False
+        self._begun: Any = None
+        """Its announcement, once it has found the others and heard the clock."""
+        self._copied_world = False
         self._early: deque[Record] = deque(maxlen=QOS.depth)
         self._ticked = self._watched = self._heard_at = self._awake = -math.inf
         self._drivers: Drivers | None = None
@@ -193,7 +196,9 @@ class Shell(LifecycleNode):
 
     def _deactivate(self) -> None:
         self._collect()
-        core, self._core, self._begun = self._core, None, False
+        if self._begun:
+            self.destroy_publisher(self._begun)
+        core, self._core, self._begun = self._core, None, None
         self._early.clear()
         if core:
             self._run(core.close)
@@ -216,7 +221,8 @@ class Shell(LifecycleNode):
                 if self._salvage.has_overtaken(record):
                     return
             self._run(partial(self._core.handle, record))
-        elif self._core and isinstance(record, Sealed):
+        elif self._core and not isinstance(record, _SENSED):
+            # A sensor reports again, but a chunk or a stop may be sent only once.
             self._early.append(record)
 
     def _collect(self) -> None:
@@ -252,7 +258,7 @@ class Shell(LifecycleNode):
         if self._core and not self._begun and not self._wire.unheard():
             self._pacer.reached(now, repeat=True)
             # Under a simulator, zero means that /clock has not been heard yet.
-            self._begun = now > 0
+            self._begun = announce(self) if now > 0 else None
             while self._begun and self._early:
                 self._receive(self._early.popleft())
         due = watch or not 0 <= now - self._ticked < TICK - 1e-6

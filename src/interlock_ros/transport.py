@@ -21,7 +21,7 @@ from interlock_ros.domain import confined
 from interlock_ros.graph import NODES
 from interlock_ros.process import drain, ros_time
 from interlock_ros.roster import GUEST, Roster
-from interlock_ros.wire import Pacer, Wire
+from interlock_ros.wire import Pacer, Wire, unannounced
 
 START = 30.0
 """Seconds for which a client waits for a graph that is still starting."""
@@ -65,10 +65,10 @@ class RosTransport:
         self._executor.add_node(self.node)
 
     def await_nodes(self, roles: Collection[Role] = NODES, timeout: float = START) -> None:
-        """Wait until those nodes would hear this client, and the clock has been heard."""
+        """Wait until those nodes would answer this client, and the clock has been heard."""
         deadline = time.monotonic() + timeout
         while True:
-            missing = [role.value for role in self._wire.unheard() if role in roles]
+            missing = sorted({*self._wire.unheard(), *unannounced(self.node)} & {*roles})
             if not missing and self.now() > 0:
                 return
             if time.monotonic() > deadline:

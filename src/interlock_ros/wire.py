@@ -8,6 +8,7 @@ from typing import Any
 import interlock_msgs.msg
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
+from std_msgs.msg import Empty
 
 from interlock.evidence import cdr
 from interlock.evidence.schema import topic_name
@@ -19,6 +20,7 @@ from interlock_ros.journal import KEPT, Journal
 
 # Reliable, and deep enough for several seconds of the busiest topic.
 QOS = QoSProfile(depth=KEPT)
+_BEGUN = "interlock/begun"
 
 
 class Wire:
@@ -67,6 +69,17 @@ class Wire:
             )
         else:
             receive(record)
+
+
+def announce(node: Node) -> Any:
+    """Show that a node answers, for as long as the returned publisher lives. It sends nothing."""
+    return node.create_publisher(Empty, _BEGUN, 1)
+
+
+def unannounced(node: Node) -> set[Role]:
+    """The nodes in `node`'s namespace that are absent, inactive or still looking for the others."""
+    found = {info.node_name for info in node.get_publishers_info_by_topic(_BEGUN)}
+    return {role for role in NODES if role not in found}
 
 
 class Pacer:

@@ -11,13 +11,14 @@ from pathlib import Path
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from support.commands import command
-from support.graph import DT, INTERLOCK, sweep, until
+from support.graph import DT, INTERLOCK, PATIENCE, sweep, until
 from trajectory_msgs.msg import JointTrajectory
 
 import interlock
 from interlock.authority.key import Key
+from interlock.client import Arm
 from interlock.commission import passes
-from interlock.records import Progress, Role
+from interlock.records import Cause, Progress, Role
 from interlock_ros import domain
 from interlock_ros.diagnostics import diagnoses
 from interlock_ros.graph import Graph
@@ -125,6 +126,26 @@ def test_after_ready_the_arm_and_gripper_move_until_a_stranger_writes(path, driv
                 arm.sleep(0.7)
                 assert arm.observe().positions[0] == pytest.approx(-0.2, abs=1e-3)
             assert gates()["single writer"] == "fail"
+
+
+def test_no_chunk_is_lost_on_a_kernel_that_is_still_looking_for_the_bridge(path):
+    """A simulator's clock waits for every node, but the system's does not."""
+    scene = interlock.load_scene(path)
+    passes.save(scene, domain.users(os.environ), [])
+    with Supervisor(Graph(scene, path.with_name("run"))) as supervisor:
+        bridge = supervisor.children[Role.BRIDGE]
+        bridge.send_signal(signal.SIGSTOP)
+        with closing(attach(supervisor.graph.roster, check=supervisor.check)) as link:
+            link.await_nodes([Role.GATE, Role.HAL, Role.EVIDENCE], PATIENCE)
+            until(lambda: "waiting for voxel_bridge" in diagnoses(link, 0.5)[Role.KERNEL][1])
+            with pytest.raises(interlock.AuthorityError, match="from kernel, voxel_bridge;"):
+                link.await_nodes(timeout=0.1)
+            # A client that does not wait is still answered.
+            with Arm(link, scene, timeout=60) as arm:
+                here = arm.observe().positions
+                with link.watching(lambda: bridge.send_signal(signal.SIGCONT)):
+                    assert arm.send([here], DT).cause in (Cause.EXPIRED, Cause.NO_WORLD, Cause.NONE)
+            link.await_nodes(timeout=PATIENCE)
 
 
 def test_shadow_has_no_way_to_write(path, drivers):
