@@ -5,8 +5,9 @@ import os
 import random
 import re
 import socket
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import interlock
@@ -16,6 +17,8 @@ PROFILE = Path(interlock.__file__).parent / "shipped" / "config" / "confined.xml
 SHARED_MEMORY = Path("/dev/shm")
 # Higher domains have ports among those that Linux hands out at random.
 DOMAINS = range(1, 101)
+_OPENING = 0.1
+"""Seconds in which Fast DDS locks a port that it has made."""
 # Each of these would open a way out of the domain, or shut Interlock's own processes out.
 _UNSET = (
     "FASTDDS_BUILTIN_TRANSPORTS",
@@ -91,12 +94,32 @@ def ports_of(domain: int) -> list[str]:
 def remove_segments(names: Iterable[str]) -> None:
     """Remove those segments and ports that no live process has locked, as Fast DDS would have."""
     for name in names:
+        files = [SHARED_MEMORY / file for file in (name, f"sem.{name}_mutex", f"{name}_el")]
+        if not any(map(Path.exists, files)):
+            continue
+        if not files[-1].exists():
+            # Ports from 7000 serve every domain. A run that is opening this one locks it next.
+            time.sleep(_OPENING)
         with suppress(OSError), ExitStack() as stack:
-            lock = SHARED_MEMORY / f"{name}_el"
             with suppress(FileNotFoundError):
-                fcntl.flock(stack.enter_context(lock.open()), fcntl.LOCK_EX | fcntl.LOCK_NB)
-            for file in (name, f"sem.{name}_mutex", lock.name):
-                (SHARED_MEMORY / file).unlink(missing_ok=True)
+                fcntl.flock(stack.enter_context(files[-1].open()), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for file in files:
+                file.unlink(missing_ok=True)
+
+
+@contextmanager
+def shunning(ports: Iterable[str]) -> Iterator[None]:
+    """Make Fast DDS take other ports than these, inside the block.
+
+    If a listener is killed between two messages, its senders never notice. They keep the old
+    memory, so whoever took its port next would hear nothing from them.
+    """
+    with ExitStack() as stack:
+        for name in ports:
+            with suppress(OSError):
+                lock = stack.enter_context((SHARED_MEMORY / f"{name}_el").open())
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        yield
 
 
 def _domain_of(port: int) -> int:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self, TextIO
 
 from interlock.errors import InputError
-from interlock_ros.domain import own_segments, remove_segments
+from interlock_ros.domain import own_segments, remove_segments, shunning
 
 VARIABLE = "INTERLOCK_GRAPH"
 """Gives a graph's processes its folder."""
@@ -113,16 +113,14 @@ class Roster:
         entry = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         if name != GUEST:
             fcntl.flock(entry, fcntl.LOCK_EX)
-        self._sweep()
+        names = {name for one in self.members.iterdir() for name in one.read_text().split()}
+        ports = {name for name in names if "_port" in name}
+        # Killed members' segments would fill /dev/shm. A port's name may be in use again by now.
+        remove_segments(names - ports)
         try:
-            yield
+            with shunning(ports):
+                yield
         finally:
             os.write(entry, "".join(f"{segment}\n" for segment in own_segments()).encode())
             if name == GUEST:
                 os.close(entry)
-
-    def _sweep(self) -> None:
-        """Free the memory of members that were killed, or restarts would fill /dev/shm."""
-        for entry in self.members.iterdir():
-            # A port's name is used again, perhaps by a process that is opening it just now.
-            remove_segments(name for name in entry.read_text().split() if "_port" not in name)

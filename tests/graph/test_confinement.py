@@ -6,8 +6,10 @@ import os
 import signal
 import socket
 import subprocess
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -30,11 +32,23 @@ def shared_memory(processes):
 
 def left_behind(paths):
     """Ports from 7000 are not a domain's own, so another run on the machine may have them now."""
-    in_use = set()
-    for process in psutil.process_iter(["memory_maps"]):
-        in_use |= {Path(one.path) for one in process.info["memory_maps"] or ()}
-    files = (file for path in paths - in_use for file in path.parent.glob(f"*{path.name}*"))
-    return sorted(files)
+
+    def unused():
+        # Listed first: a file that another run makes later may be missed by the search for users.
+        files = {}
+        for path in paths:
+            for file in (path, Path(f"{path}_el"), path.with_name(f"sem.{path.name}_mutex")):
+                with suppress(FileNotFoundError):
+                    files[file, file.stat().st_ino] = path
+        in_use = set()
+        for process in psutil.process_iter(["memory_maps"]):
+            in_use |= {Path(one.path) for one in process.info["memory_maps"] or ()}
+        return {file for file, path in files.items() if path not in in_use}
+
+    if found := unused():
+        time.sleep(1.0)
+        found &= unused()
+    return sorted(found)
 
 
 @contextmanager
@@ -148,6 +162,25 @@ def test_a_nodes_segment_goes_when_it_is_replaced_or_asked_to_stop(graph):
         assert not segment.exists()
 
 
+def test_a_successor_does_not_take_the_port_of_a_node_that_died_unnoticed(tmp_path):
+    def own_ports(name):
+        entry = graph.roster.members / f"{name}.{supervisor.children[name].pid}"
+        names = until(lambda: entry.exists() and entry.read_text()).split()
+        return set(names) & set(domain.ports_of(graph.roster.domain))
+
+    graph = Graph(load_scene(write_scene(tmp_path)), tmp_path / "run")
+    with Supervisor(graph) as supervisor:
+        dead = {name: own_ports(name) for name in supervisor.children}["hal"]
+        # Frozen senders do not notice a death. Nor do any, if it falls between two messages.
+        for child in supervisor.children.values():
+            child.send_signal(signal.SIGSTOP)
+        supervisor.children["hal"].kill()
+        supervisor.children["hal"].wait()
+        supervisor.start("hal")
+        taken = own_ports("hal")
+    assert dead and taken and not dead & taken
+
+
 def test_a_failed_start_names_its_cause_and_leaves_nothing(tmp_path):
     graph = Graph(load_scene(write_scene(tmp_path)), tmp_path / "run")
     graph.environment["INTERLOCK_KEY"] = str(tmp_path / "run" / "signing.key")
@@ -171,6 +204,19 @@ def test_only_a_runs_own_dead_segments_are_removed(tmp_path, monkeypatch):
         domain.remove_segments(["fastdds_dead", "fastdds_live"])
     left = [path.name for path in tmp_path.iterdir()]
     assert len(left) == 6 and not any("dead" in name for name in left)
+
+
+def test_a_port_that_another_run_is_opening_is_not_removed(tmp_path, monkeypatch):
+    monkeypatch.setattr(domain, "SHARED_MEMORY", tmp_path)
+    (tmp_path / "fastdds_port7000").touch()
+    with (tmp_path / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        meanwhile = SimpleNamespace(
+            sleep=lambda _: (tmp_path / "lock").rename(tmp_path / "fastdds_port7000_el")
+        )
+        monkeypatch.setattr(domain, "time", meanwhile)
+        domain.remove_segments(["fastdds_port7000"])
+    assert (tmp_path / "fastdds_port7000").exists()
 
 
 def test_a_domain_that_is_claimed_or_in_use_is_not_taken(monkeypatch):
