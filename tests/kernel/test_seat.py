@@ -104,7 +104,8 @@ def test_rows_that_do_not_let_go_there_are_run_as_sent():
     assert (sunk(cell.q), cell.q[7]) == pytest.approx((-3, 0.04), rel=0.03)
 
 
-def test_a_payload_that_slides_in_the_fingers_is_not_pressed_ever_further():
+@pytest.mark.parametrize("owners", [1, 5])
+def test_a_payload_that_slides_in_the_fingers_is_not_pressed_ever_further(owners):
     """The table is 8 mm higher than the world has it, and the grip gives way at 1.5 mm."""
     cell, commands = bench(TABLE, BLOCK), []
 
@@ -115,13 +116,15 @@ def test_a_payload_that_slides_in_the_fingers_is_not_pressed_ever_further():
 
     with Arm(cell, cell.scene) as arm:
         lifted(arm, cell)
-        cell.plant.disturb = sliding
-        for _ in range(3):
-            rows = line(ROBOT, cell.q, (0, 0, -0.02), 0.03)
-            rows[:, 7] = 0.0
-            arm.send(rows, DT)
-            arm.sleep(1.2)
-        assert arm.receipt.cause is Cause.TOO_DEEP
+    cell.plant.disturb = sliding
+    for _ in range(owners):
+        with Arm(cell, cell.scene) as arm:
+            for _ in range(3):
+                rows = line(ROBOT, cell.q, (0, 0, -0.02), 0.03)
+                rows[:, 7] = 0.0
+                arm.send(rows, DT)
+                arm.sleep(1.2)
+            assert arm.receipt.cause is Cause.TOO_DEEP
     assert 1.5 < max(commands) <= 1000 * DEPTH
 
 

@@ -9,7 +9,7 @@ from interlock.config.scene import Scene
 from interlock.kernel.bodies import Bodies, Body, Kind
 from interlock.kernel.grip import Grips
 from interlock.kernel.kernel import Kernel
-from interlock.kernel.leash import Contact
+from interlock.kernel.leash import Contact, Floor
 from interlock.kernel.permission import CRAWL, INCH, Permission
 from interlock.kernel.probe import Obstacle, Probe
 from interlock.kernel.retreat import Retreat
@@ -70,6 +70,8 @@ class Judge:
         self._accelerations = acceleration_limits(self._robot)
         self._retreat = Retreat(self._robot.levers)
         self._toucher = Toucher()
+        self.floors: dict[str, Floor] = {}
+        """They outlast an owner, or a client could press deeper by connecting again."""
         self._parts = kernel.parts
         self._bodies = Bodies(self._robot, self._parts)
         self._braking = 0.0

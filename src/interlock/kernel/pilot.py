@@ -57,7 +57,6 @@ class Pilot:
         self._robot = scene.load_robot()
         self._shaper = Shaper(self._robot)
         self._seats = [Seat(judge, grip) for grip in judge.grips.each]
-        self._floors: dict[str, Floor] = {}
         self._valid, self._renew = scene.lease + TRANSIT, 0.4 * min(scene.lease, 0.25)
         self._schedules: deque[Schedule] = deque(maxlen=8)
         """Those that the HAL may hold, oldest first."""
@@ -239,10 +238,10 @@ class Pilot:
                 name, link = contact.body.name, contact.body.link
                 yield contact.leash(sweep, place, corners[1], length, _resting(hal)), name, pressing
                 if contact.body.kind is Kind.PAYLOAD:
-                    floor = floors[name] = self._floors.get(name) or Floor(up, play)
+                    floor = floors[name] = self._judge.floors.get(name) or Floor(up, play)
                     sinking = max(SINKING * depth, 2 * play)
                     yield floor.limit(sweep, link, place, corners[:, link], sinking), name, pressing
-        self._floors, payload = floors, next(iter(floors), "")
+        self._judge.floors, payload = floors, next(iter(floors), "")
         for seat in self._seats:
             loosens = seat.limit(schedule.motion, place, hal, bool(payload), depth)
             yield loosens, payload, "is held by its support, and the arm would spring"
