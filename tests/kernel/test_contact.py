@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy.spatial import Delaunay
 from support.bench import (
     BLOCK,
     DEPTH,
@@ -11,8 +10,10 @@ from support.bench import (
     TABLE,
     TOP,
     bench,
+    covers,
     go,
     heights,
+    held,
     squeeze,
 )
 from support.cell import PERIOD
@@ -23,16 +24,6 @@ from interlock.client import Arm
 from interlock.convex import grown
 from interlock.records import Cause, Certificate, GateStatus, Payload, Phase, Progress, Stop, Touch
 from interlock.robot.transforms import apply, shift, turn
-
-
-def held(cell):
-    """Each piece of the payload, where it now is."""
-    pose = ROBOT.pose(cell.q, "panda_hand")
-    return [p.vertices @ pose[:3, :3].T + pose[:3, 3] for p in cell.last(Payload).pieces]
-
-
-def covers(pieces, points):
-    return np.any([Delaunay(piece).find_simplex(points) >= 0 for piece in pieces], axis=0)
 
 
 def inside(box):

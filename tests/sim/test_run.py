@@ -66,6 +66,20 @@ def test_the_gate_lets_the_shelf_be_done_and_its_record_replays(tmp_path):
     assert replay(tmp_path).result == "pass"
 
 
+@pytest.mark.parametrize(
+    ("box", "gap"),
+    [([0.12, 0.16, 0.03], 0.012), ([0.012, 0.45, 0.075], 0.001)],
+    ids=["book", "rail"],
+)
+def test_a_carton_is_picked_from_beside_a_thing_that_the_cameras_join_to_it(tmp_path, box, gap):
+    objects = [one for one in shipped("bin").sim["objects"] if one["name"] != "tin"]
+    pose = {"position": [-0.025 - gap - box[0] / 2, 0, 0]}
+    objects.append({"name": "neighbour", "box": box, "frame": "carton", "pose": pose})
+    result = run_scene(shipped("bin", objects=objects), 0, tmp_path, gif=False)
+    assert (result.result, result.unpermitted_contacts) == ("pass", 0), result.lines()
+    assert replay(tmp_path).result == "pass"
+
+
 def test_with_the_gate_the_arm_waits_for_the_intruder_and_finishes(tmp_path):
     result = run_scene(shipped("intruder"), 0, tmp_path, gif=False)
     assert (result.result, result.unpermitted_contacts) == ("pass", 0), result.lines()

@@ -1,11 +1,12 @@
 """A Panda's fingers either side of a block on a table, in a cell with no physics."""
 
 import numpy as np
+from scipy.spatial import Delaunay
 from support.cell import Cell, open_scene
 from support.reach import DT, corners, line, moved, vertices, world_of
 
 from interlock import load_robot
-from interlock.records import Progress
+from interlock.records import Payload, Progress
 
 ROBOT = load_robot("panda")
 TOP = 0.3
@@ -46,3 +47,13 @@ def squeeze(arm, cell, to, stall=0.0):
 def heights(cell):
     """Of the fingertips above the table."""
     return np.array([vertices(ROBOT, q)[:, 2].min() - TOP for q in cell.plant.log])
+
+
+def held(cell):
+    """Each piece of the payload, where it now is."""
+    pose = ROBOT.pose(cell.q, "panda_hand")
+    return [p.vertices @ pose[:3, :3].T + pose[:3, 3] for p in cell.last(Payload).pieces]
+
+
+def covers(pieces, points):
+    return np.any([Delaunay(piece).find_simplex(points) >= 0 for piece in pieces], axis=0)

@@ -89,8 +89,10 @@ class Certifier:
         changed = self._cargo.look_again(hal.positions, now)
         if self._cargo.known(self._replica.payload):
             changed |= self._cargo.watch(hal.positions, now)
+        job = self._job
+        withheld = job.rows[-1] if job and job.held_since is not None and not job.over else None
         for grip in self.judge.grips.each:
-            if event := grip.observe(hal.measured_at, hal.positions, hal.commanded):
+            if event := grip.observe(hal.measured_at, hal.positions, hal.commanded, withheld):
                 self._cargo.follow(event, grip, hal.positions, now)
                 changed = True
         if changed and self._pilot and self._job:

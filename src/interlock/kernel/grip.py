@@ -13,6 +13,8 @@ from interlock.robot.model import Gripper, Robot
 # Shares of the gripper's whole travel.
 SQUEEZE = 0.05
 """How much further shut than it is a gripper must be told to be, to be holding something."""
+NUDGE = 0.02
+"""The same, if it would have been told to squeeze had the motion not been held."""
 EMPTY = 0.025
 """Nothing is held within this of shut."""
 STILL = 0.008
@@ -58,7 +60,10 @@ class Grip:
         """Which rows tell it to release what it holds."""
         return self.opening(rows) > (np.inf if self.held is None else self.held + MOVED)
 
-    def observe(self, stamp: float, measured: Array, commanded: Array) -> Event | None:
+    def observe(
+        self, stamp: float, measured: Array, commanded: Array, withheld: Array | None = None
+    ) -> Event | None:
+        """`withheld` is the last row of a chunk that is being held."""
         opening, recent = float(self.opening(measured)), self.recent
         if recent and stamp == recent[-1][0]:
             return None
@@ -70,7 +75,9 @@ class Grip:
         moving = [time for time, past in recent if abs(past - opening) > STILL]
         since = [time for time, _ in recent if not moving or time > moving[-1]]
         still = stamp - since[0] >= STILL_FOR - 1e-9
-        stalled = still and opening > max(float(self.opening(commanded)) + SQUEEZE, EMPTY)
+        meant = withheld is not None and opening > self.opening(withheld) + SQUEEZE
+        least = float(self.opening(commanded)) + (NUDGE if meant else SQUEEZE)
+        stalled = still and opening > max(least, EMPTY)
 
         if self.held is None:
             # Wide open and still, it has only been slow to start.

@@ -88,7 +88,7 @@ class Cargo:
             self._carry(hand, pose, [], now)
 
     def look_again(self, q: Array, now: float) -> bool:
-        """Take in a payload's support if it has risen with the hand, and say whether it has."""
+        """Take in a support or backdrop if it has risen with the hand, and say whether it has."""
         for hand, (shape, grasp) in list(self._doubts.items()):
             pose = self._pose(q, hand)
             if np.linalg.norm(pose[:3, 3] - grasp[:3, 3]) > _LEFT:
@@ -161,10 +161,10 @@ class Cargo:
     def _take(self, grip: Grip, q: Array, pose: Array) -> tuple[list[Array], Sequence[Array]]:
         """The pieces of what the fingers are on, and of its place, in the world's frame."""
         fingers, closing = self._closing(grip, q)
-        shape = grasped_shape(self._world, fingers, float(np.linalg.norm(closing)))
         centre = fingers.mean(axis=0)
         movable = ((self._movable[:, 0] <= centre) & (centre <= self._movable[:, 1])).all(1).any()
-        if shape and shape.attached and movable:
+        shape = grasped_shape(self._world, fingers, closing, bool(movable))
+        if shape and not shape.pieces:
             return [], ()  # A handle: what it is fixed to stays in the world.
         if self._given:
             given = [apply(pose, vertices) for vertices in self._given]

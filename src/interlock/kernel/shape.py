@@ -10,19 +10,19 @@ from scipy.spatial import ConvexHull, KDTree
 
 from interlock.arrays import Array
 from interlock.convex import CUBE
+from interlock.kernel.backdrop import Backdrop, backdrop
+from interlock.kernel.cloud import SIZE, TOUCHING, indices, joined
 from interlock.kernel.standoff import DIRECTIONS
-from interlock.world.world import CELL, SIZES, Space, World
+from interlock.kernel.support import REACH, Support, neighbour, standing, support_of
+from interlock.world.world import CELL, Space, World
 
-REACH = 0.4
-"""Metres from the fingers that a payload may extend. What goes on further is scenery."""
 BREADTH = 0.2
 """Metres. What is wider than this in two directions, seen from above, is scenery."""
-_SIZE = SIZES[1]
-"""Everything here is a cloud of the centres of the world's surface-sized cells."""
-_RING = (0.012, 0.03)
-"""Metres from a thing's outline between which its support is looked for."""
-_SPLITS = 3
-_TOUCHING = np.ones((3, 3, 3), dtype=bool)
+_SPLITS, _WALLS = 3, 5
+_FLAT = 0.008
+"""Square metres. A smaller flat may be a face of the thing itself."""
+_SKIN = 3 * CELL
+"""Metres before a backdrop's face that stay in the world, where a payload has lain against it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,57 +31,61 @@ class Shape:
     """The vertices of convex pieces that cover it, down to its support."""
     place: tuple[Array, ...]
     """The same with their margin, but short of the support's: what to clear once it is held."""
-    attached: bool = False
-    """It runs on into scenery, and only the part near the fingers is covered."""
     whole: "Shape | None" = None
-    """What it is if its support is a part of it, as a kettle is of its handle."""
+    """What it is if its support or its backdrop is a part of it, as a kettle is of its handle."""
     witnesses: Array = field(default_factory=lambda: np.empty((0, 3)))
-    """Clear points just over that support, which it would fill if it were lifted too."""
+    """Clear points just over that part, which it would fill if it were lifted too."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Support:
-    height: float
-    floor: float
-    """The top of its margin."""
-    foot: float
-    """The lowest that a thing can be told from the margin, which heaps up round it."""
-    ring: Array
-    """(n, 2) where it was found."""
+def grasped_shape(world: World, fingers: Array, closing: Array, movable: bool) -> Shape | None:
+    """The thing between fingers with these vertices, `closing` apart; None if none was seen.
 
-
-def grasped_shape(world: World, fingers: Array, gap: float) -> Shape | None:
-    """The thing between fingers with these vertices, `gap` metres apart; None if none was seen."""
+    If scenery there is `movable`, a thing that runs on into it is a handle, and has no pieces.
+    """
     centre = fingers.mean(axis=0)
     seeds = world.surface(fingers.min(axis=0), fingers.max(axis=0))
-    seeds = seeds[contains(fingers, seeds, _SIZE / 2)]
+    seeds = seeds[contains(fingers, seeds, SIZE / 2)]
     if not len(seeds):
         return None
 
-    grip = float(np.quantile(seeds[:, 2], 0.6, method="lower"))
     surface = world.surface(centre - REACH, centre + REACH)
-    behind = max(gap, 3 * _SIZE)
-    support = _support(world, surface, surface[_joined(surface, seeds, grip)], grip)
-    own = _joined(surface, seeds, support.foot)
-    if _runs_on(surface[own], centre) or _breadth(surface[own]) > BREADTH:
-        own &= np.linalg.norm(surface[:, :2] - centre[:2], axis=1) < gap + 2 * _SIZE
-        own &= np.abs(surface[:, 2] - centre[2]) < BREADTH
-        return replace(_covered(world, surface, own, support, behind), attached=True)
-    shape = _covered(world, surface, own, support, behind)
+    gap = float(np.linalg.norm(closing))
+    behind = max(gap, 3 * SIZE)
+    among = np.ones(len(surface), dtype=bool)
+    support, own = stood, everything = standing(world, surface, seeds, among)
+    scenery = fixed = _is_scenery(surface[own], centre)
+    if scenery and movable:
+        return Shape((), ())
 
-    under = support.height - 2 * _SIZE
-    top = surface[_joined(surface, seeds, under)]
-    if not len(support.ring) or _runs_on(top, centre):
+    flats: list[Backdrop] = []
+    while len(flats) < _WALLS and (flat := backdrop(world, surface[own], fingers, closing)):
+        if not flat.spares(seeds).any():
+            return None  # The fingertips only stand on it.
+        if flat.area < _FLAT or not (scenery or flat.length > BREADTH):
+            break
+        flats.append(flat)
+        among, seeds = among & flat.spares(surface), seeds[flat.spares(seeds)]
+        support, own = standing(world, surface, seeds, among)
+        scenery = _is_scenery(surface[own], centre)
+    if support.beside > support.foot:
+        among &= ~neighbour(surface, seeds, support.beside)
+        support, own = standing(world, surface, seeds, among)
+        scenery = _is_scenery(surface[own], centre)
+    if scenery:
+        own &= np.linalg.norm(surface[:, :2] - centre[:2], axis=1) < gap + 2 * SIZE
+        own &= np.abs(surface[:, 2] - centre[2]) < BREADTH
+    shape = _covered(world, surface, own, support, behind)
+    for flat in flats:
+        shape = Shape(
+            tuple(corners(flat.met(piece, 0.0)) for piece in shape.pieces),
+            tuple(corners(flat.met(piece, _SKIN)) for piece in shape.place),
+        )
+    if fixed or scenery:
         return shape
-    lower = _support(world, surface, top, under)
-    own = _joined(surface, seeds, lower.foot)
-    if _runs_on(surface[own], centre):
-        return shape
-    witnesses = np.column_stack(
-        (support.ring, np.full(len(support.ring), support.floor + _SIZE / 2))
-    )
-    witnesses = witnesses[world.state(witnesses) == Space.CLEAR]
-    return replace(shape, whole=_covered(world, surface, own, lower, behind), witnesses=witnesses)
+    if (everything & ~own).any():
+        whole = _covered(world, surface, everything, stood, behind)
+        return replace(shape, whole=whole, witnesses=_over(world, surface[everything & ~own]))
+    return _with_support(world, surface, seeds, shape, support, centre, behind)
 
 
 def contains(vertices: Array, points: Array, slack: float = 0.0) -> NDArray[np.bool_]:
@@ -105,88 +109,62 @@ def points_in(vertices: Array, step: float, within: Array | None = None) -> Arra
     return points[contains(vertices, points)]
 
 
-def clumps(points: Array) -> NDArray[np.intp]:
-    """A label for each cell, which it shares with those that it is joined to."""
-    cells = _cells(points, points.min(axis=0))
-    grid = np.zeros([axis.max() + 1 for axis in cells], dtype=bool)
-    grid[cells] = True
-    return np.asarray(ndimage.label(grid, _TOUCHING)[0][cells])
+def _with_support(
+    world: World,
+    surface: Array,
+    seeds: Array,
+    shape: Shape,
+    support: Support,
+    centre: Array,
+    behind: float,
+) -> Shape:
+    """The shape, with what it would be if its support is small enough to come too."""
+    under = support.height - 2 * SIZE
+    top = surface[joined(surface, seeds, under)]
+    if not len(support.ring) or _runs_on(top, centre):
+        return shape
+    lower = support_of(world, surface, top, under)
+    own = joined(surface, seeds, lower.foot)
+    if _runs_on(surface[own], centre):
+        return shape
+    witnesses = np.column_stack(
+        (support.ring, np.full(len(support.ring), support.floor + SIZE / 2))
+    )
+    witnesses = witnesses[world.state(witnesses) == Space.CLEAR]
+    return replace(shape, whole=_covered(world, surface, own, lower, behind), witnesses=witnesses)
+
+
+def _over(world: World, cells: Array) -> Array:
+    """The lowest clear point within a few cells over each, if it has one."""
+    columns = cells[:, None] + np.outer(np.arange(1, 5), (0, 0, SIZE))
+    clear = world.state(columns.reshape(-1, 3)).reshape(-1, 4) == Space.CLEAR
+    return np.unique(columns[clear & (clear.cumsum(axis=1) == 1)].round(9), axis=0)
 
 
 def _covered(
-    world: World, surface: Array, own: NDArray[np.bool_], support: _Support, behind: float
+    world: World, surface: Array, own: NDArray[np.bool_], support: Support, behind: float
 ) -> Shape:
     others = surface[~own & (surface[:, 2] > support.foot)]
     solid, margin = _filled(world, surface[own], others, behind)
     pieces = _split(solid, _SPLITS)
     places = [np.vstack((solid, margin))]
     if len(pieces) > 1:
-        apart = [KDTree(piece).query(margin, distance_upper_bound=4 * _SIZE)[0] for piece in pieces]
+        apart = [KDTree(piece).query(margin, distance_upper_bound=4 * SIZE)[0] for piece in pieces]
         places = [
             np.vstack((p, margin[np.argmin(apart, axis=0) == i])) for i, p in enumerate(pieces)
         ]
     return Shape(
-        tuple(_stood(piece, _SIZE, support.foot, support.height) for piece in pieces),
-        tuple(_stood(place, _SIZE + CELL / 2, support.foot, support.floor) for place in places),
+        tuple(_stood(piece, SIZE, support.foot, support.height) for piece in pieces),
+        tuple(_stood(place, SIZE + CELL / 2, support.foot, support.floor) for place in places),
     )
 
 
-def _cells(points: Array, lower: Array) -> tuple[NDArray[np.intp], ...]:
-    return tuple(np.round((points - lower) / _SIZE).astype(np.intp).T)
-
-
-def _joined(surface: Array, seeds: Array, height: float) -> NDArray[np.bool_]:
-    """Which surface cells at or above a height are joined to the seeds."""
-    high, seeds = surface[:, 2] > height - 1e-9, seeds[seeds[:, 2] > height - 1e-9]
-    labels = clumps(np.vstack((seeds, surface[high])))
-    high[high] = np.isin(labels[len(seeds) :], labels[: len(seeds)])
-    return high
-
-
-def _support(world: World, surface: Array, top: Array, grip: float) -> _Support:
-    """What a thing stands on: the first broad surface round its `top`, below the height `grip`."""
-    lower, upper = top.min(axis=0) - _RING[1], top.max(axis=0) + _RING[1]
-    around = surface[((surface > lower) & (surface < upper))[:, :2].all(axis=1)]
-    around = around[around[:, 2] < grip]
-    apart, _ = KDTree(top[:, :2]).query(around[:, :2], distance_upper_bound=_RING[1])
-    ring = around[(apart > _RING[0]) & (apart < _RING[1])]
-    heights, counts = np.unique(ring[:, 2].round(6), return_counts=True)
-    # A support fills much of the ring at one height, and a wall only a line of it at each.
-    outline = np.pi * (np.ptp(top[:, :2], axis=0).mean() + sum(_RING))
-    broad = heights[counts > 0.25 * outline * (_RING[1] - _RING[0]) / _SIZE**2]
-    known = _fixture_under(world, top.mean(axis=0)[:2], grip)
-    if len(broad) and broad[-1] > known + _SIZE:
-        # Noise spreads a camera's readings over a few layers; a map's solid has only its top.
-        solid = len(broad) > 3 and broad[-1] - broad[-4] < 3.5 * _SIZE
-        layers = 1 if solid else 3
-        ring = ring[np.abs(ring[:, 2] - broad[-1]) < (layers - 0.5) * _SIZE]
-        support, least = float(ring[:, 2].mean()), broad[-1] + _SIZE / 2
-    elif known > grip - REACH:
-        # The world holds no readings of a fixture.
-        ring, support, least = np.where(CUBE > 0, upper, lower), known, known
-    else:
-        return _Support(grip - REACH, grip - REACH, grip - REACH, np.empty((0, 2)))
-    steps = support + CELL * (np.arange(int(world.margin / CELL) + 1) + 0.5)
-    columns = np.column_stack((ring[:, :2].repeat(len(steps), axis=0), np.tile(steps, len(ring))))
-    filled = (world.state(columns) != Space.CLEAR).reshape(len(ring), -1).sum(axis=1)
-    floor = max(support + CELL * float(np.median(filled)), least)
-    return _Support(support, floor, min(floor + 1.5 * _SIZE, grip), ring[:, :2])
-
-
-def _fixture_under(world: World, place: Array, height: float) -> float:
-    """The highest top of a fixture that is below a point; -inf if there is none."""
-    tops = [-np.inf]
-    for fixture in world.fixtures:
-        planes = ConvexHull(fixture.vertices, qhull_options="QJ").equations
-        rest, up = planes[:, :2] @ place + planes[:, 3], planes[:, 2] > 1e-6
-        top = float((-rest[up] / planes[up, 2]).min())
-        if top < height and (rest + planes[:, 2] * top).max() < 1e-6:
-            tops.append(top)
-    return max(tops)
-
-
 def _runs_on(points: Array, centre: Array) -> bool:
-    return bool(np.abs(points - centre).max() > REACH - 2 * _SIZE)
+    return bool(np.abs(points - centre).max() > REACH - 2 * SIZE)
+
+
+def _is_scenery(points: Array, centre: Array) -> bool:
+    return _runs_on(points, centre) or _breadth(points) > BREADTH
 
 
 def _breadth(points: Array) -> float:
@@ -201,30 +179,30 @@ def _filled(world: World, own: Array, others: Array, behind: float) -> tuple[Arr
     It may fill its own surface, and any space under that or within `behind` metres of it that no
     camera has seen empty: its inside, and its hidden side.
     """
-    room = (np.ceil(behind / _SIZE) + 2) * _SIZE
+    room = (np.ceil(behind / SIZE) + 2) * SIZE
     lower, upper = own.min(axis=0) - (room, room, 0), own.max(axis=0) + room
-    counts = np.round((upper - lower) / _SIZE).astype(int) + 1
-    points = lower + _SIZE * np.moveaxis(np.indices(counts), 0, -1)
+    counts = np.round((upper - lower) / SIZE).astype(int) + 1
+    points = lower + SIZE * np.moveaxis(np.indices(counts), 0, -1)
     solid = (world.state(points.reshape(-1, 3)) != Space.CLEAR).reshape(counts)
 
     def distance(to: Array) -> Array:
         empty = np.ones_like(solid)
-        empty[_cells(to[((to > lower - CELL) & (to < upper + CELL)).all(axis=1)], lower)] = False
-        return np.asarray(np.inf if empty.all() else ndimage.distance_transform_edt(empty, _SIZE))
+        empty[indices(to[((to > lower - CELL) & (to < upper + CELL)).all(axis=1)], lower)] = False
+        return np.asarray(np.inf if empty.all() else ndimage.distance_transform_edt(empty, SIZE))
 
     mine = distance(own)
     under = np.logical_or.accumulate((mine == 0)[..., ::-1], axis=2)[..., ::-1]
     foreign = distance(others)
     solid &= ((mine <= behind) | under) & (mine < foreign)
     # A speck of margin left behind would be in the payload's way, and hidden by it.
-    specks = distance(world.boxes(lower, upper, _SIZE)) == 0
-    skin = mine < 1.9 * _SIZE
+    specks = distance(world.boxes(lower, upper, SIZE)) == 0
+    skin = mine < 1.9 * SIZE
     # Threads and films of unseen space are the shadows of holes in the images.
-    hidden = ndimage.binary_opening(solid, _TOUCHING)
+    hidden = ndimage.binary_opening(solid, TOUCHING)
     labels, _ = ndimage.label(hidden | (mine == 0))
     hidden &= np.isin(labels, labels[mine == 0]) & ~skin
     filled = hidden | (mine == 0)
-    margin = specks & ndimage.binary_dilation(filled, _TOUCHING, iterations=2)
+    margin = specks & ndimage.binary_dilation(filled, TOUCHING, iterations=2)
     inside = ndimage.binary_erosion(filled)  # No hull needs it.
     return points[filled & ~inside], points[margin & ~filled & (mine < foreign)]
 
@@ -236,7 +214,7 @@ def _split(points: Array, splits: int) -> list[Array]:
     _, axes = np.linalg.eigh(np.cov(points.T))
     axes[:, 0] = 0, 0, 1  # Things stand upright, and are seldom concave across their thinnest way.
     cuts = [
-        (points[along <= at + _SIZE / 2], points[along >= at - _SIZE / 2])
+        (points[along <= at + SIZE / 2], points[along >= at - SIZE / 2])
         for along in (points @ axes).T
         for at in np.linspace(along.min(), along.max(), 9)[1:-1]
     ]
@@ -249,7 +227,7 @@ def _split(points: Array, splits: int) -> list[Array]:
 def _volume(points: Array) -> float:
     """Roughly that of the hull, from the points that reach furthest in a few directions."""
     outermost = points[np.unique((points @ DIRECTIONS.T).argmax(axis=0))]
-    return float(ConvexHull(_cubes(outermost, _SIZE)).volume)
+    return float(ConvexHull(_cubes(outermost, SIZE)).volume)
 
 
 def _cubes(points: Array, size: float) -> Array:
@@ -259,7 +237,7 @@ def _cubes(points: Array, size: float) -> Array:
 def _stood(points: Array, size: float, foot: float, height: float) -> Array:
     """The hull of cubes about the points, carried down to a height if they reach the `foot`."""
     cubes = _cubes(corners(points), size)
-    if points[:, 2].min() < foot + _SIZE:
+    if points[:, 2].min() < foot + SIZE:
         feet = cubes[cubes[:, 2] < points[:, 2].min()]
         cubes = np.vstack((cubes, np.column_stack((feet[:, :2], np.full(len(feet), height)))))
     cubes[:, 2] = np.maximum(cubes[:, 2], height)

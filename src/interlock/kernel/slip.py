@@ -14,7 +14,8 @@ from scipy.spatial.transform import Rotation
 
 from interlock.arrays import Array
 from interlock.convex import CUBE
-from interlock.kernel.shape import clumps, contains, corners, points_in
+from interlock.kernel.cloud import clumps
+from interlock.kernel.shape import contains, corners, points_in
 from interlock.robot.transforms import apply
 from interlock.world.world import SIZES, World
 
