@@ -171,6 +171,22 @@ def test_every_trajectory_is_one_lease_and_a_tail_that_rests_in_checked_space(be
     assert (status.submitted, status.accepted, status.observed) == pytest.approx((2, 2, 2))
 
 
+def test_a_brake_from_a_crawl_is_not_lost_on_a_controller_that_gets_it_late(bench):
+    """joint_trajectory_controller refuses a trajectory whose end has passed."""
+    crawl, start, take = bench.motion, bench.q, bench.plant.command
+    positions = start + (crawl.positions - start) / 25
+    bench.motion = replace(crawl, positions=positions, velocities=crawl.velocities / 25)
+    bench.drive(1.0)
+
+    def late(trajectory):
+        if trajectory.stamp + trajectory.times[-1] >= bench.now() + 0.05:
+            take(trajectory)
+
+    bench.plant.command, was = late, bench.q[0]
+    bench.drive(0.5, clear_to=0.0)
+    assert 0 < bench.q[0] - was < 0.05 * SPEED / 25
+
+
 def test_holding_and_resuming_keep_within_the_acceleration_limit(bench):
     bench.drive(0.7)
     bench.run(0.5)

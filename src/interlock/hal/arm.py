@@ -103,7 +103,7 @@ class ArmBackend:
         self._frozen = None
         if answerable and self._drive:
             plan = self._drive.plan
-            if stamp < plan.end:
+            if stamp < self._drive.sent_until:
                 return False
             # Stuck feedback looks still. It must show the arm where the commands ended.
             if not self._strayed and self._tracker.compare(q, plan.positions[-1], self._bound):

@@ -27,6 +27,8 @@ class Drive:
         self.digest = ""
         self.plan = _resting(position, 0.0, now)
         """All that has been commanded, recently past and to come, in ROS time."""
+        self.sent_until = now
+        """When the last trajectory ends. It may rest for a while first."""
 
     def cursor(self, time: float) -> tuple[float, float]:
         """The commanded place and rate."""
@@ -78,6 +80,11 @@ class Drive:
         if run.places[-1] <= max(clear_to, old.places[-1]) + 1e-9:
             self.plan = _joined(old, slice(max(first - 1, 0), last), run, start)
         plan = self.plan
+        if plan.end + _SLIVER < self.sent_until:
+            # A controller refuses one that has ended when it arrives, and the last would run on.
+            rest = _resting(plan.positions[-1], plan.places[-1], 0.0)
+            plan = _joined(plan, slice(None), rest, self.sent_until)
+        self.sent_until = plan.end
         # It starts in the past, because some controllers drop their old trajectory on arrival.
         sent = slice(max(int(plan.times.searchsorted(now, "right")) - 1, 0), None)
         times, names = plan.times[sent], self._robot.joint_names
@@ -95,6 +102,7 @@ class Drive:
     def shift(self, seconds: float) -> None:
         """Follow a clock that has been set."""
         self.plan = replace(self.plan, times=self.plan.times + seconds)
+        self.sent_until += seconds
 
 
 def _resting(position: Array, place: float, time: float) -> Run:
