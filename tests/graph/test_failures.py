@@ -1,6 +1,7 @@
 """Any node or sensor may die at any moment."""
 
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,10 +21,20 @@ from interlock.authority.gate import RECORDER_AGE
 from interlock.evidence.recording import Recording
 from interlock.evidence.replay import replay
 from interlock.evidence.verify import verify
-from interlock.records import Cause, Certificate, HalStatus, Permit, Progress, Refusal, Role
+from interlock.records import (
+    Cause,
+    Certificate,
+    HalStatus,
+    Permit,
+    Progress,
+    Refusal,
+    Role,
+    Trajectory,
+)
 from interlock.world.replica import BRIDGE_AGE
 from interlock_ros.diagnostics import diagnoses
 from interlock_ros.graph import NODES
+from interlock_ros.standard import trajectory_bytes
 from interlock_ros.wire import Wire
 
 # Seconds for which a dead node's last word still holds.
@@ -79,7 +90,20 @@ def test_a_hal_that_was_frozen_sends_nothing_late(graph):
         sent.clear()
         hal.send_signal(signal.SIGCONT)
         until(lambda: arm.status.stamp > by + 1.0, lambda: arm.sleep(0.1))
-        assert not sent and arm.status.boot != boot
+        # It may have been frozen in the middle of a write, which no process can call back.
+        assert len(sent) <= 1 and arm.status.boot != boot
+        assert_rested_on_path(graph, rows, by)
+
+        # The controller refuses such a one, and does not leap to its end.
+        here = arm.observe().positions
+        ends = np.array([here, here - 0.1 * np.eye(8)[0]])
+        late = Trajectory(by - 0.5, arm.joint_names, np.array([0, 0.4]), ends, 0 * ends)
+        publisher = graph.link.node.create_publisher(JointTrajectory, topic, 1)
+        until(lambda: publisher.get_subscription_count() == 2, graph.link.poll)
+        publisher.publish(trajectory_bytes(late))
+        log = Path(graph.roster.run, "logs", "plant.log")
+        until(lambda: "ends in the past" in log.read_text(), graph.link.poll)
+        graph.link.node.destroy_publisher(publisher)
         assert_rested_on_path(graph, rows, by)
     graph.recover()
     graph.assert_moves()

@@ -52,6 +52,8 @@ class PlantNode(PacedNode):
     def _command(self, message: JointTrajectory) -> None:
         try:
             trajectory = standard.trajectory(message)
+            if trajectory.stamp + trajectory.times[-1] < self._plant.time:
+                raise ValueError("it ends in the past")  # As joint_trajectory_controller does.
             self._plant.command(trajectory)
         except (ValueError, IndexError) as error:
             self.get_logger().warning(f"refused a trajectory: {error}")
