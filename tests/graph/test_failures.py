@@ -99,10 +99,14 @@ def test_a_hal_that_was_frozen_sends_nothing_late(graph):
         ends = np.array([here, here - 0.1 * np.eye(8)[0]])
         late = Trajectory(by - 0.5, arm.joint_names, np.array([0, 0.4]), ends, 0 * ends)
         publisher = graph.link.node.create_publisher(JointTrajectory, topic, 1)
-        until(lambda: publisher.get_subscription_count() == 2, graph.link.poll)
-        publisher.publish(trajectory_bytes(late))
         log = Path(graph.roster.run, "logs", "plant.log")
-        until(lambda: "ends in the past" in log.read_text(), graph.link.poll)
+
+        def offer():
+            # Again and again: the first may go out before the plant knows of its publisher.
+            publisher.publish(trajectory_bytes(late))
+            graph.run_for(0.1)
+
+        until(lambda: "ends in the past" in log.read_text(), offer)
         graph.link.node.destroy_publisher(publisher)
         assert_rested_on_path(graph, rows, by)
     graph.recover()
