@@ -61,10 +61,13 @@ class Journal:
 
 
 class Salvage:
-    """The recorder's side. It leaves alone what was published before it began."""
+    """The recorder's side. It leaves alone what was published before the steady time `since`.
 
-    def __init__(self, home: Path, heard: Callable[[Sealed], int]) -> None:
-        self._home, self._heard, self._began = home, heard, time.monotonic()
+    Nothing older may still be waiting in DDS, or what is collected would overtake it.
+    """
+
+    def __init__(self, home: Path, heard: Callable[[Sealed], int], since: float) -> None:
+        self._home, self._heard, self._began = home, heard, since
         self._read: dict[Path, int] = {}
         self._ahead: set[bytes] = set()
 

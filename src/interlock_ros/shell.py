@@ -142,6 +142,7 @@ class Shell(LifecycleNode):
         if self._roster and self._role is not Role.EVIDENCE:
             self._journal = Journal(self._roster.folder)
         self._wire = Wire(self, outputs(self._role), self._journal)
+        self._listened_at = time.monotonic()
         self._wire.listen(inputs(self._role), self._receive)
         self._drivers = Drivers(self, self._role, self._scene, self._receive)
         if self._role is Role.GATE and Domain.BASE in self._scene.domains:
@@ -175,7 +176,9 @@ class Shell(LifecycleNode):
         run, annex = Path(self._setting("run")), self._setting("annex")
         self._core = build(self._role, self._scene, self._key, run, annex, notes_folder(self))
         if self._roster and self._role is Role.EVIDENCE:
-            self._salvage = Salvage(self._roster.folder, self._core.heard)
+            # Records have queued up while the core was built.
+            since = max(self._listened_at, self._watched)
+            self._salvage = Salvage(self._roster.folder, self._core.heard, since)
         self._awake = time.monotonic()
 
     def _overslept(self, decided: float = math.inf) -> bool:

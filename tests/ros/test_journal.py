@@ -1,5 +1,7 @@
 """The recorder gets from a node's journal just what DDS has not brought it."""
 
+import time
+
 import pytest
 
 from interlock.authority.key import Key
@@ -24,7 +26,7 @@ def numbers(salvage):
 
 
 def test_each_undelivered_record_comes_once_and_its_late_copy_is_known(tmp_path):
-    salvage, journal = Salvage(tmp_path, lambda _: 2), Journal(tmp_path)
+    salvage, journal = Salvage(tmp_path, lambda _: 2, time.monotonic()), Journal(tmp_path)
     write(journal, 1, 2, 3)
     assert numbers(salvage) == [3]
     write(journal, 4)
@@ -36,7 +38,7 @@ def test_each_undelivered_record_comes_once_and_its_late_copy_is_known(tmp_path)
 
 @pytest.mark.parametrize("short", [1, 50, 120])
 def test_a_step_comes_whole_or_not_at_all(tmp_path, short):
-    salvage, journal = Salvage(tmp_path, lambda _: 0), Journal(tmp_path)
+    salvage, journal = Salvage(tmp_path, lambda _: 0, time.monotonic()), Journal(tmp_path)
     write(journal, 1)
     write(journal, 2, 3)
     (page,) = tmp_path.glob("*/*.page")
@@ -50,7 +52,7 @@ def test_a_step_comes_whole_or_not_at_all(tmp_path, short):
 
 def test_a_journal_keeps_only_its_newest_records(tmp_path, monkeypatch):
     monkeypatch.setattr(journals, "KEPT", 3)
-    salvage, journal = Salvage(tmp_path, lambda _: 0), Journal(tmp_path)
+    salvage, journal = Salvage(tmp_path, lambda _: 0, time.monotonic()), Journal(tmp_path)
     for seq in range(1, 32):
         write(journal, seq)
         journal.trim()
@@ -61,7 +63,16 @@ def test_a_journal_keeps_only_its_newest_records(tmp_path, monkeypatch):
 def test_a_new_recorder_does_not_repeat_what_the_last_one_had(tmp_path):
     journal = Journal(tmp_path)
     write(journal, 1)
-    salvage = Salvage(tmp_path, lambda _: 0)
+    salvage = Salvage(tmp_path, lambda _: 0, time.monotonic())
     write(journal, 2)
     assert numbers(salvage) == [2]
+    journal.close()
+
+
+def test_what_queued_up_while_the_recorder_was_built_is_not_overtaken(tmp_path):
+    journal, subscribed = Journal(tmp_path), time.monotonic()
+    write(journal, 1)
+    salvage = Salvage(tmp_path, lambda _: 0, subscribed)
+    write(journal, 2)
+    assert [one.seq for one in salvage.collect()] == [1, 2]
     journal.close()
